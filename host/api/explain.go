@@ -1,0 +1,60 @@
+package api
+
+// Explanation says why a job's tasks are where they are.
+type Explanation struct {
+	Job string `json:"job"`
+	// Tasks has the task that was asked about, or the first of the job's that have been placed.
+	Tasks []TaskExplanation `json:"tasks"`
+	// Waiting is set if that task, or any task of the job, is pending.
+	Waiting *Waiting `json:"waiting,omitempty"`
+}
+
+// TaskExplanation is a task with the decision that last placed it.
+type TaskExplanation struct {
+	Task   Task    `json:"task"`
+	Choice *Choice `json:"choice,omitempty"`
+}
+
+// Choice is recorded when a task is placed.
+type Choice struct {
+	// Scorer names the strategy that decided, and Digest its module or executable.
+	Scorer string `json:"scorer"`
+	Digest string `json:"digest,omitempty"`
+	// Fallback is set if that was the built-in, standing in for a faulty strategy.
+	Fallback  bool        `json:"fallback,omitempty"`
+	Score     float64     `json:"score"`
+	RunnersUp []HostScore `json:"runners_up"`
+}
+
+// HostScore is a host with its score; higher is better.
+type HostScore struct {
+	Host  string  `json:"host"`
+	Score float64 `json:"score"`
+}
+
+// Waiting says why tasks are pending.
+type Waiting struct {
+	Tasks int  `json:"tasks"`
+	Since Time `json:"since"`
+	// Reason is one sentence.
+	Reason string `json:"reason"`
+	// Causes counts each host of the pool once, under the first thing that rules it out.
+	Causes      []Cause   `json:"causes"`
+	NearestMiss *NearMiss `json:"nearest_miss,omitempty"`
+	// Held lists the hosts that are kept for this job.
+	Held []string `json:"held,omitempty"`
+}
+
+// Cause is a reason that rules hosts out.
+type Cause struct {
+	Cause string `json:"cause"`
+	Hosts int    `json:"hosts"`
+}
+
+// NearMiss is the host that comes closest to taking a task.
+type NearMiss struct {
+	Host  string `json:"host"`
+	Cause string `json:"cause"`
+	// Short is what it lacks, if the cause is room.
+	Short Resources `json:"short,omitempty"`
+}

@@ -1,0 +1,207 @@
+// Package api holds Berth's objects, requests and answers. The Go API, the REST
+// API, manifests and policy input all use these types.
+package api
+
+import "encoding/json"
+
+// Kind names a type of object.
+type Kind string
+
+// The kinds that can be applied.
+const (
+	KindHost     Kind = "Host"
+	KindJob      Kind = "Job"
+	KindPool     Kind = "Pool"
+	KindStrategy Kind = "Strategy"
+)
+
+// Kinds that only events and explanations name.
+const (
+	KindTask   Kind = "Task"
+	KindToken  Kind = "Token"
+	KindPolicy Kind = "Policy"
+)
+
+// DefaultPool always exists.
+const DefaultPool = "default"
+
+// Ref identifies an object.
+type Ref struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+}
+
+// Object is a *Host, *Job, *Pool or *Strategy.
+type Object interface {
+	Ref() Ref
+}
+
+// Labels are free-form names and values.
+type Labels map[string]string
+
+// Selector asks of a host that each named label has one of the given values.
+type Selector map[string]Values
+
+// Values is written as one value or as a list of them.
+type Values []string
+
+// Host is a machine that tasks are placed on.
+type Host struct {
+	Kind     Kind      `json:"kind"`
+	Name     string    `json:"name"`
+	Pool     string    `json:"pool"`
+	Capacity Resources `json:"capacity"`
+	Labels   Labels    `json:"labels"`
+	// Grace is how long tasks have to leave when the capacity shrinks below
+	// their use. The default, Never, kills nothing.
+	Grace *Duration `json:"grace,omitempty"`
+
+	Status *HostStatus `json:"status,omitempty"`
+}
+
+// HostStatus is reported by Berth and ignored when applied.
+type HostStatus struct {
+	Tasks     int       `json:"tasks"`
+	Allocated Resources `json:"allocated"`
+	// Devices is the share of each GPU that is taken.
+	Devices       []Quantity `json:"devices,omitempty"`
+	Overcommitted bool       `json:"overcommitted,omitempty"`
+	// HeldFor names the starving job that this host is kept for.
+	HeldFor string `json:"held_for,omitempty"`
+}
+
+// Restart says when an ended task runs again.
+type Restart string
+
+// The restart policies.
+const (
+	RestartNever     Restart = "never"
+	RestartOnFailure Restart = "on-failure"
+	RestartAlways    Restart = "always"
+)
+
+// Job is a number of identical tasks. A nil pointer field takes its default.
+type Job struct {
+	Kind     Kind      `json:"kind"`
+	Name     string    `json:"name"`
+	Pool     string    `json:"pool"`
+	Owner    string    `json:"owner"`
+	Labels   Labels    `json:"labels"`
+	Count    *int      `json:"count"`
+	Size     Resources `json:"size"`
+	Priority int       `json:"priority"`
+	Selector Selector  `json:"selector"`
+	// Gang places all tasks or none.
+	Gang bool `json:"gang"`
+	// MaxPerHost limits the job's tasks on one host; 0 is no limit.
+	MaxPerHost int `json:"max_per_host"`
+	// Duration estimates how long each task runs; 0 is unknown.
+	Duration Duration `json:"duration,omitzero"`
+	// Grace is the time from a warning to the kill.
+	Grace *Duration `json:"grace"`
+	// Preempt allows the job to displace tasks of lower priority.
+	Preempt *bool   `json:"preempt"`
+	Restart Restart `json:"restart"`
+	// MaxRetries bounds a task's restarts after failures in a row; nil is no bound.
+	MaxRetries *int `json:"max_retries,omitempty"`
+	// MaxUnavailable is how many tasks are replaced at a time when the job changes.
+	MaxUnavailable int `json:"max_unavailable"`
+	// Command and Env are kept for whatever runs the tasks.
+	Command []string          `json:"command,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+
+	Status *JobStatus `json:"status,omitempty"`
+}
+
+// JobStatus is reported by Berth and ignored when applied.
+type JobStatus struct {
+	Pending  int  `json:"pending"`
+	Placed   int  `json:"placed"`
+	Stopping int  `json:"stopping"`
+	Done     int  `json:"done"`
+	Failed   int  `json:"failed"`
+	Created  Time `json:"created"`
+	Finished Time `json:"finished,omitzero"`
+	// Outdated counts tasks that still run an earlier definition.
+	Outdated int `json:"outdated,omitempty"`
+	// Halted is set when their replacement stopped because a new task failed.
+	Halted bool `json:"halted,omitempty"`
+}
+
+// Pool is a set of hosts with its own queue and strategies.
+type Pool struct {
+	Kind   Kind   `json:"kind"`
+	Name   string `json:"name"`
+	Labels Labels `json:"labels"`
+	// Strategies names the strategy of each role. A role left out keeps the one it has.
+	Strategies map[Role]string `json:"strategies"`
+	// StarveAfter is the wait after which hosts are held for a job; Never turns holds off.
+	StarveAfter *Duration `json:"starve_after"`
+	// MaxUserPriority is the highest priority open to the user role.
+	MaxUserPriority int `json:"max_user_priority"`
+	// Limits caps what each owner has placed; further tasks wait. The entry
+	// AnyOwner applies to each owner that has none of its own.
+	Limits map[string]Resources `json:"limits,omitempty"`
+
+	Status *PoolStatus `json:"status,omitempty"`
+}
+
+// AnyOwner is the key of a pool's default limit.
+const AnyOwner = "*"
+
+// PoolStatus is reported by Berth and ignored when applied.
+type PoolStatus struct {
+	Hosts     int    `json:"hosts"`
+	Jobs      int    `json:"jobs"`
+	Pending   int    `json:"pending"`
+	Placed    int    `json:"placed"`
+	Capacity  Totals `json:"capacity"`
+	Allocated Totals `json:"allocated"`
+}
+
+// Strategy is a named strategy with its settings. It sets exactly one of
+// Builtin, WASM and Process.
+type Strategy struct {
+	Kind   Kind   `json:"kind"`
+	Name   string `json:"name"`
+	Labels Labels `json:"labels"`
+	// Role is what the strategy must say that it is; if empty, it is taken from the strategy.
+	Role    Role   `json:"role,omitempty"`
+	Builtin string `json:"builtin,omitempty"`
+	// WASM is where the module came from: a path relative to the manifest, or an
+	// oci:// reference. Only clients read it; they send the bytes in Module.
+	WASM string `json:"wasm,omitempty"`
+	// Process names an executable in the server's plugin folder.
+	Process string `json:"process,omitempty"`
+	// SHA256 is the digest of the executable or module, in hex. A module that
+	// the server holds already can be named by it alone.
+	SHA256 string          `json:"sha256,omitempty"`
+	Config json.RawMessage `json:"config,omitempty"`
+	// Signature is the output of berth plugin sign.
+	Signature string `json:"signature,omitempty"`
+	// Module is sent to the server and never returned.
+	Module []byte `json:"module,omitempty"`
+
+	Status *StrategyStatus `json:"status,omitempty"`
+}
+
+// StrategyStatus is reported by Berth and ignored when applied.
+type StrategyStatus struct {
+	Runtime Runtime `json:"runtime"`
+	Version string  `json:"version,omitempty"`
+	Signer  string  `json:"signer,omitempty"`
+	// Pools are those that use the strategy.
+	Pools []string `json:"pools"`
+}
+
+// Ref implements Object.
+func (h *Host) Ref() Ref { return Ref{KindHost, h.Name} }
+
+// Ref implements Object.
+func (j *Job) Ref() Ref { return Ref{KindJob, j.Name} }
+
+// Ref implements Object.
+func (p *Pool) Ref() Ref { return Ref{KindPool, p.Name} }
+
+// Ref implements Object.
+func (s *Strategy) Ref() Ref { return Ref{KindStrategy, s.Name} }

@@ -1,0 +1,85 @@
+package api
+
+import "encoding/json"
+
+// Gate is a point at which policies are asked.
+type Gate string
+
+// The gates. Each is the Rego package berth.GATE.
+const (
+	GateAdmission Gate = "admission"
+	GatePlugin    Gate = "plugin"
+	GatePlacement Gate = "placement"
+	GateDecision  Gate = "decision"
+)
+
+// PolicySet is all the Rego in force, with its data.
+type PolicySet struct {
+	// Modules maps each file's path to its source.
+	Modules map[string]string `json:"modules"`
+	// Data is one JSON object: what the rules see as data.
+	Data json.RawMessage `json:"data,omitempty"`
+	// Audit records denials and blocks nothing.
+	Audit bool `json:"audit,omitempty"`
+}
+
+// Verdict is a gate's answer. It allows unless Deny has a message.
+type Verdict struct {
+	Deny []string `json:"deny,omitempty"`
+	Warn []string `json:"warn,omitempty"`
+	// Failed means that the policy raised an error or ran out of time, which denies.
+	Failed bool `json:"failed,omitempty"`
+	// TimedOut is a failure that might not happen again.
+	TimedOut bool `json:"timed_out,omitempty"`
+}
+
+// Denied reports whether the verdict forbids.
+func (v Verdict) Denied() bool { return len(v.Deny) > 0 }
+
+// PolicyStatus describes the set in force.
+type PolicyStatus struct {
+	Digest string   `json:"digest,omitempty"`
+	Files  []string `json:"files"`
+	Gates  []Gate   `json:"gates"`
+	Audit  bool     `json:"audit"`
+	Loaded Time     `json:"loaded,omitzero"`
+	// ReloadError says why the watched folder's present content is not in force.
+	ReloadError string `json:"reload_error,omitempty"`
+}
+
+// PolicyLoad is the outcome of loading a set.
+type PolicyLoad struct {
+	PolicyStatus
+	// Denials, after a dry run, lists what exists now and the set would deny.
+	Denials []PolicyDenial `json:"denials,omitempty"`
+	// Omitted counts denials beyond those listed.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// PolicyDenial is a present object or placement that a set would deny.
+type PolicyDenial struct {
+	Gate Gate `json:"gate"`
+	Ref
+	Host    string   `json:"host,omitempty"`
+	Reasons []string `json:"reasons"`
+}
+
+// PolicyDecision is an entry of the decision log.
+type PolicyDecision struct {
+	Seq     uint64 `json:"seq"`
+	Time    Time   `json:"time"`
+	Gate    Gate   `json:"gate"`
+	Subject string `json:"subject"`
+	Verdict
+	// Audit means that the verdict was recorded and not enforced.
+	Audit  bool            `json:"audit,omitempty"`
+	Digest string          `json:"digest"`
+	Input  json.RawMessage `json:"input"`
+}
+
+// PolicyLogQuery selects the newest entries of the decision log.
+type PolicyLogQuery struct {
+	Gate   Gate
+	Denied bool
+	Limit  int
+}

@@ -1,0 +1,141 @@
+package api
+
+import (
+	"context"
+	"iter"
+)
+
+// Service is a running Berth as one user sees it, embedded (package host) or
+// remote (package client). A write returns once it is durable, and a read
+// shows only what is.
+type Service interface {
+	// Apply takes objects in order, each on its own. A refusal is a result, not an error.
+	Apply(ctx context.Context, objects []Object, opts ApplyOptions) ([]Result, error)
+	// Delete removes objects in order, each on its own.
+	Delete(ctx context.Context, refs []Ref, opts DeleteOptions) ([]Result, error)
+	// EndTask records an exit. Repeating a report does nothing.
+	EndTask(ctx context.Context, end TaskEnd) error
+
+	Hosts(ctx context.Context, q Query) (Page[*Host], error)
+	Jobs(ctx context.Context, q Query) (Page[*Job], error)
+	Tasks(ctx context.Context, q Query) (Page[*Task], error)
+	Pools(ctx context.Context, q Query) (Page[*Pool], error)
+	Strategies(ctx context.Context, q Query) (Page[*Strategy], error)
+	// Explain takes a job, or a task named JOB/INDEX.
+	Explain(ctx context.Context, ref Ref) (*Explanation, error)
+	Events(ctx context.Context, q EventQuery) iter.Seq2[Event, error]
+
+	Bindings(ctx context.Context) ([]Binding, error)
+	UseStrategy(ctx context.Context, use UseStrategy) (Swap, error)
+	// History lists a slot's versions, the one in use first.
+	History(ctx context.Context, slot Slot) ([]StrategyVersion, error)
+	// Rollback goes one step back in a slot's history.
+	Rollback(ctx context.Context, slot Slot) (Swap, error)
+	Unshadow(ctx context.Context, slot Slot) error
+
+	LoadPolicies(ctx context.Context, set PolicySet, dryRun bool) (PolicyLoad, error)
+	Policies(ctx context.Context) (PolicyStatus, error)
+	PolicyLog(ctx context.Context, q PolicyLogQuery) ([]PolicyDecision, error)
+
+	CreateToken(ctx context.Context, req TokenRequest) (Token, error)
+	Tokens(ctx context.Context) ([]Token, error)
+	RevokeToken(ctx context.Context, id string) error
+}
+
+// ApplyOptions change how objects are applied.
+type ApplyOptions struct {
+	// DryRun reports what would happen and changes nothing.
+	DryRun bool
+	// Wait returns once each task is placed or known not to fit.
+	Wait bool
+}
+
+// DeleteOptions change how objects are deleted.
+type DeleteOptions struct {
+	// Force deletes a host that has tasks, which queue again.
+	Force bool
+}
+
+// Change is what a write did.
+type Change string
+
+// The changes.
+const (
+	Created   Change = "created"
+	Updated   Change = "updated"
+	Unchanged Change = "unchanged"
+	Deleted   Change = "deleted"
+)
+
+// Result is the outcome of writing one object.
+type Result struct {
+	Ref
+	OK bool `json:"ok"`
+	// Reasons say why it was refused. It is never null in JSON.
+	Reasons  []string `json:"reasons"`
+	Code     Code     `json:"code,omitempty"`
+	Change   Change   `json:"change,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Restarts lists the indexes of the job's tasks that the change stops or replaces.
+	Restarts []int `json:"restarts,omitempty"`
+	// Status is a job's, after ApplyOptions.Wait.
+	Status *JobStatus `json:"status,omitempty"`
+}
+
+// Swap is the outcome of changing a slot.
+type Swap struct {
+	Binding
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Query selects objects, in order of name. Empty fields select everything.
+type Query struct {
+	// Name selects one object. For tasks it is JOB/INDEX, or JOB for all of that job's.
+	Name string
+	// Pool applies to hosts, jobs and tasks; Owner to jobs and tasks.
+	Pool, Owner string
+	// Host and State apply to tasks.
+	Host  string
+	State TaskState
+	// After is the Next of the page before.
+	After string
+	// Limit is the most items on a page, up to MaxPage; 0 is DefaultPage.
+	Limit int
+}
+
+// The sizes of a page.
+const (
+	DefaultPage = 1000
+	MaxPage     = 100_000
+)
+
+// Page is a part of a listing.
+type Page[T any] struct {
+	Items []T `json:"items"`
+	// Next is empty on the last page.
+	Next string `json:"next"`
+	// Seq is the last event that the page reflects: follow events after it to miss nothing.
+	Seq uint64 `json:"seq"`
+}
+
+// All walks every page of a listing, such as Service.Tasks.
+func All[T any](ctx context.Context, list func(context.Context, Query) (Page[T], error), q Query) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for q := q; ; {
+			page, err := list(ctx, q)
+			if err != nil {
+				var none T
+				yield(none, err)
+				return
+			}
+			for _, item := range page.Items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			if q.After = page.Next; q.After == "" {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,45 @@
+package api
+
+// TaskState is where a task is in its life.
+type TaskState string
+
+// The states of a task. A placed or stopping task holds room.
+const (
+	TaskPending  TaskState = "pending"
+	TaskPlaced   TaskState = "placed"
+	TaskStopping TaskState = "stopping"
+	TaskDone     TaskState = "done"
+	TaskFailed   TaskState = "failed"
+)
+
+// Task is one of a job's tasks, written JOB/INDEX.
+type Task struct {
+	Job   string    `json:"job"`
+	Index int       `json:"index"`
+	State TaskState `json:"state"`
+	// Host is empty while the task is pending.
+	Host string `json:"host"`
+	// Devices are its GPU numbers on that host. It is never null in JSON.
+	Devices     []int `json:"devices"`
+	Preemptions int   `json:"preemptions"`
+	// Attempt counts the times that the task has been placed.
+	Attempt int `json:"attempt"`
+	// Allocation identifies the latest placement and is never reused.
+	Allocation uint64 `json:"allocation,omitempty"`
+	Started    Time   `json:"started,omitzero"`
+	Ended      Time   `json:"ended,omitzero"`
+	ExitCode   *int   `json:"exit_code,omitempty"`
+	Reason     string `json:"reason,omitempty"`
+}
+
+// TaskEnd reports that one attempt of a task has exited.
+type TaskEnd struct {
+	Job     string `json:"job"`
+	Index   int    `json:"index"`
+	Attempt int    `json:"attempt"`
+	// Allocation, if set, must match too. It tells apart the tasks of a job
+	// that was deleted and created again under the same name.
+	Allocation uint64 `json:"allocation,omitempty"`
+	ExitCode   int    `json:"exit_code"`
+	Reason     string `json:"reason,omitempty"`
+}

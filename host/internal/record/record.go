@@ -1,0 +1,176 @@
+// Package record defines what Berth stores. A record is never changed once it
+// is in a Batch, so the core, the store and the view share it.
+package record
+
+import "github.com/berth-scheduler/berth/host/api"
+
+// Batch is a set of changes that is stored atomically. A nil value deletes its
+// key. The whole state, as loaded at a start, is a Batch too.
+type Batch struct {
+	// Meta is nil if it has not changed.
+	Meta  *Meta
+	Pools []Entry[Pool]
+	Hosts []Entry[Host]
+	// Jobs are keyed by name. A name appears once, even if the job was deleted
+	// and created again; its tasks are told apart by the job's ID.
+	Jobs []Entry[Job]
+	// DroppedJobs are the IDs of deleted jobs, whose tasks go with them.
+	DroppedJobs []uint64
+	Tasks       []TaskEntry
+	Demand      []Entry[Demand]
+
+	Strategies []Entry[Strategy]
+	// Slots are keyed POOL/ROLE.
+	Slots  []Entry[Slot]
+	Tokens []Entry[Token]
+	// Policy is nil if it has not changed.
+	Policy *Policy
+
+	// Events come from the core without a Seq.
+	Events []api.Event
+}
+
+// Entry is a record under its key.
+type Entry[T any] struct {
+	Key   string
+	Value *T
+}
+
+// TaskEntry is a task under its key. Where a job has no record for one of its
+// indexes, that task is pending and has never been placed.
+type TaskEntry struct {
+	JobID uint64
+	Index int
+	Value *Task
+}
+
+// Meta holds the core's counters.
+type Meta struct {
+	Now            api.Time `json:"now"`
+	LastJobID      uint64   `json:"last_job_id"`
+	LastAllocation uint64   `json:"last_allocation"`
+}
+
+// Pool is a pool with the state that steers its decisions.
+type Pool struct {
+	Spec  *api.Pool `json:"spec"`
+	Holds []Hold    `json:"holds,omitempty"`
+	// NextHold is the earliest time for a new hold.
+	NextHold api.Time `json:"next_hold,omitzero"`
+
+	// Status is derived. The core sends a pool whenever it changes; StatusOnly
+	// tells the store that there is nothing to write.
+	Status     api.PoolStatus `json:"-"`
+	StatusOnly bool           `json:"-"`
+}
+
+// Hold keeps hosts for a starving job.
+type Hold struct {
+	Job   string     `json:"job"`
+	Hosts []HeldHost `json:"hosts"`
+	// Progress is when the hold was made or last gained room.
+	Progress api.Time `json:"progress"`
+}
+
+// HeldHost is a host kept for some of a job's tasks.
+type HeldHost struct {
+	Host  string `json:"host"`
+	Tasks int    `json:"tasks"`
+}
+
+// Host is a host. Status and StatusOnly are as in Pool.
+type Host struct {
+	Spec *api.Host `json:"spec"`
+
+	Status     api.HostStatus `json:"-"`
+	StatusOnly bool           `json:"-"`
+}
+
+// Job is a job. Status and StatusOnly are as in Pool.
+type Job struct {
+	Spec *api.Job `json:"spec"`
+	// ID is never reused, and orders jobs by arrival.
+	ID       uint64   `json:"id"`
+	Created  api.Time `json:"created"`
+	Finished api.Time `json:"finished,omitzero"`
+	// Holes are the indexes below Span that a lower count dropped, in order.
+	Holes []int `json:"holes,omitempty"`
+	// Revision rises with each change that replaces tasks.
+	Revision int  `json:"revision,omitempty"`
+	Halted   bool `json:"halted,omitempty"`
+	// WaitingSince is when the job last went from no waiting task to some.
+	WaitingSince api.Time `json:"waiting_since,omitzero"`
+	// RestUntil is when the job may have a hold again, after one lapsed.
+	RestUntil api.Time `json:"rest_until,omitzero"`
+
+	Status     api.JobStatus `json:"-"`
+	StatusOnly bool          `json:"-"`
+}
+
+// Span is one more than the job's highest index.
+func (j *Job) Span() int { return *j.Spec.Count + len(j.Holes) }
+
+// Task is a task that has been placed at least once.
+type Task struct {
+	api.Task
+	// Size is that of its latest allocation. Many tasks share one map.
+	Size api.Resources
+	// Revision is the job's at that placement.
+	Revision int
+	// Failures counts failed attempts in a row.
+	Failures int
+	// Due is, while placed, the expected end, and while pending, the end of a
+	// backoff. Zero is neither.
+	Due    api.Time
+	Choice Choice
+}
+
+// Choice is the reason for a placement.
+type Choice struct {
+	// Decider is shared by all choices of one scorer.
+	Decider *Decider
+	Score   float64
+	// RunnersUp are the next best hosts; unused ones have no name.
+	RunnersUp [2]api.HostScore
+}
+
+// Decider identifies a scorer.
+type Decider struct {
+	Name     string
+	Digest   string
+	Fallback bool
+}
+
+// Demand is how often one size has arrived in a pool.
+type Demand struct {
+	Pool string        `json:"pool"`
+	Size api.Resources `json:"size"`
+	// Settled is its weight in the present epoch, and Recent its arrivals since.
+	Settled float64 `json:"settled"`
+	Recent  float64 `json:"recent"`
+}
+
+// Strategy is a Strategy object, without its module, and what loading it showed.
+type Strategy struct {
+	Spec    *api.Strategy       `json:"spec"`
+	Version api.StrategyVersion `json:"version"`
+}
+
+// Slot is what fills a role in a pool.
+type Slot struct {
+	// History ends with the version in use.
+	History []api.StrategyVersion `json:"history"`
+	Shadow  *api.StrategyVersion  `json:"shadow,omitempty"`
+}
+
+// Token is a credential, with a hash in place of its secret.
+type Token struct {
+	api.Token
+	SHA256 string `json:"sha256"`
+}
+
+// Policy is the set in force.
+type Policy struct {
+	Set    api.PolicySet `json:"set"`
+	Loaded api.Time      `json:"loaded"`
+}
