@@ -1,0 +1,265 @@
+package placement
+
+import (
+	"iter"
+	"slices"
+	"unique"
+
+	"github.com/tidwall/btree"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// Host is a member of a Fleet. Only the Fleet changes it.
+type Host struct {
+	Room
+	Spec *api.Host
+	// Slot is a small number that no other present host of the fleet has.
+	Slot int
+
+	// order sorts hosts as their names do, and is quicker to compare.
+	order uint64
+	// stamp is the fleet's clock at the host's last change.
+	stamp uint64
+	// labels are those that the scorer reads.
+	labels    []sdk.Label
+	policyKey unique.Handle[string]
+
+	class *class
+	// unclassed is set while class may be out of date; the host is then at classes.unclassed[waitsAt].
+	unclassed bool
+	waitsAt   int
+}
+
+// Fleet is the hosts of one pool, indexed for placement.
+type Fleet struct {
+	byName btree.Map[string, *Host]
+	slots  slots[Host]
+	layout *layout
+	// stale is set when the orders, classes and rankings must all be made anew.
+	stale bool
+
+	clock uint64
+	// changes lists hosts in the order of their stamps. A ranking catches up by reading its end.
+	changes []change
+	classes classes
+	// byLabel is filled as selectors ask, and emptied when any host's labels change.
+	byLabel map[string]map[string][]*Host
+
+	sizes  map[string]*Size
+	shapes map[string]*Shape
+	demand demand
+
+	scorers  [2]Scorer
+	reads    sdk.Reads
+	rankings rankings
+	verdicts verdicts
+
+	// Buffers that are reused.
+	key   []byte
+	batch batch
+}
+
+type change struct {
+	host  *Host
+	stamp uint64
+}
+
+// The places in Fleet.scorers and Shape.rankings.
+const (
+	primary = iota
+	fallback
+)
+
+// NewFleet returns an empty fleet. The built-in scorer decides until another
+// is set, and whenever that one fails. It must read no labels.
+func NewFleet(builtin Scorer) *Fleet {
+	return &Fleet{
+		layout:  newLayout(nil),
+		byLabel: map[string]map[string][]*Host{},
+		sizes:   map[string]*Size{},
+		shapes:  map[string]*Shape{},
+		demand:  demand{mix: map[string]*weight{}},
+		scorers: [2]Scorer{fallback: builtin},
+	}
+}
+
+// SetScorer replaces the scorer; nil is the built-in. It reports whether jobs' shapes have changed.
+func (f *Fleet) SetScorer(scorer Scorer) (reshape bool) {
+	var reads sdk.Reads
+	if scorer != nil {
+		reads = scorer.Reads()
+	}
+	f.stale = f.stale || !slices.Equal(reads.HostLabels, f.reads.HostLabels)
+	reshape = !slices.Equal(reads.JobLabels, f.reads.JobLabels)
+	if reshape {
+		clear(f.shapes)
+	}
+	f.scorers[primary], f.reads = scorer, reads
+	f.rankings.dropAll()
+	return reshape
+}
+
+// SetGate replaces the placement policy, and forgets all verdicts. Jobs' shapes change with it.
+func (f *Fleet) SetGate(gate Gate) {
+	f.verdicts = verdicts{gate: gate}
+	clear(f.shapes)
+	f.stale = true
+}
+
+// Len is the number of hosts.
+func (f *Fleet) Len() int { return f.byName.Len() }
+
+// Hosts yields the hosts in order of name.
+func (f *Fleet) Hosts() iter.Seq[*Host] {
+	return func(yield func(*Host) bool) {
+		f.byName.Scan(func(_ string, host *Host) bool { return yield(host) })
+	}
+}
+
+// Add takes in an empty host.
+func (f *Fleet) Add(spec *api.Host) *Host {
+	f.cover(spec.Capacity)
+	host := &Host{Spec: spec}
+	host.Slot = f.slots.add(host)
+	f.byName.Set(spec.Name, host)
+	f.assignOrder(host)
+	f.Update(host, spec)
+	return host
+}
+
+// Update changes a host's capacity and labels. Its tasks stay, even if they no longer fit.
+func (f *Fleet) Update(host *Host, spec *api.Host) {
+	f.cover(spec.Capacity)
+	host.Spec = spec
+	host.arrange(f.layout, spec.Capacity)
+	host.settle()
+	f.describe(host)
+	clear(f.byLabel)
+	f.touch(host)
+}
+
+// Remove takes a host out.
+func (f *Fleet) Remove(host *Host) {
+	f.byName.Delete(host.Spec.Name)
+	f.slots.remove(host.Slot)
+	f.classes.forget(host)
+	clear(f.byLabel)
+	host.stamp = 0
+}
+
+// Take gives a task its room. The caller has a Pick for it.
+func (f *Fleet) Take(host *Host, size *Size, devices []int) {
+	host.charge(size, devices, 1)
+	f.touch(host)
+}
+
+// Give frees a task's room.
+func (f *Fleet) Give(host *Host, size *Size, devices []int) {
+	host.charge(size, devices, -1)
+	f.touch(host)
+}
+
+// Tenant is a task that already has room.
+type Tenant struct {
+	Size    *Size
+	Devices []int
+}
+
+// Restore puts stored tasks back on a host that was just added. They are facts,
+// so they need not fit. devices is what DeviceNumbers returned.
+func (f *Fleet) Restore(host *Host, devices []int, tenants iter.Seq[Tenant]) {
+	if devices != nil {
+		host.gpus.free, host.gpus.gap = nil, nil
+		for _, number := range devices {
+			host.gpus.add(number)
+		}
+	}
+	for tenant := range tenants {
+		if tenant.Size.in(f.layout).unknown {
+			f.cover(tenant.Size.Resources)
+		}
+		host.count(tenant.Size, tenant.Devices, 1)
+	}
+	host.settle()
+	f.touch(host)
+}
+
+// describe notes what the scorer and the policy read of a host.
+func (f *Fleet) describe(host *Host) {
+	host.labels = readLabels(host.Spec.Labels, f.reads.HostLabels)
+	host.policyKey = f.verdicts.hostKey(host.Spec)
+}
+
+// touch outdates all that rankings know about a host.
+func (f *Fleet) touch(host *Host) {
+	f.clock++
+	host.stamp = f.clock
+	if last := len(f.changes) - 1; last >= 0 && f.changes[last].host == host {
+		f.changes = f.changes[:last]
+	} else if last > 2*f.Len()+64 {
+		f.changes = slices.DeleteFunc(f.changes, func(c change) bool { return c.stamp != c.host.stamp })
+	}
+	f.changes = append(f.changes, change{host, host.stamp})
+	f.classes.note(host)
+}
+
+// Orders are far apart, so that a new host nearly always finds a number between its neighbours'.
+const (
+	orderSpacing = 1 << 40
+	orderStep    = 1 << 20
+)
+
+func (f *Fleet) assignOrder(host *Host) {
+	below, above := uint64(0), ^uint64(0)
+	f.byName.Descend(host.Spec.Name, func(_ string, other *Host) bool {
+		below = other.order
+		return other == host
+	})
+	f.byName.Ascend(host.Spec.Name, func(_ string, other *Host) bool {
+		if other != host {
+			above = other.order
+		}
+		return other == host
+	})
+	if above <= below+1 {
+		f.stale = true
+		return
+	}
+	host.order = below + min((above-below)/2, orderStep)
+}
+
+// refresh does what changes to the whole fleet have put off.
+func (f *Fleet) refresh() {
+	if !f.stale {
+		return
+	}
+	f.stale, f.classes = false, classes{}
+	f.rankings.dropAll()
+	order := uint64(0)
+	for host := range f.Hosts() {
+		order += orderSpacing
+		host.order, host.class, host.unclassed = order, nil, false
+		f.describe(host)
+		f.classes.note(host)
+	}
+}
+
+// slots gives things small numbers, so that rankings can name them without pointers for the collector to trace.
+type slots[T any] struct {
+	at     []*T
+	vacant []int
+}
+
+func (s *slots[T]) add(item *T) int {
+	if n := len(s.vacant); n > 0 {
+		slot := s.vacant[n-1]
+		s.vacant, s.at[slot] = s.vacant[:n-1], item
+		return slot
+	}
+	s.at = append(s.at, item)
+	return len(s.at) - 1
+}
+
+func (s *slots[T]) remove(slot int) { s.at[slot], s.vacant = nil, append(s.vacant, slot) }

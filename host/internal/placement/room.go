@@ -1,0 +1,179 @@
+package placement
+
+import (
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// Room is a host's capacity and what is left of it.
+type Room struct {
+	layout *layout
+	// amounts is the capacity vector, then the free vector, as a scorer sees them.
+	amounts []int64
+	used    []int64
+	gpus    devices
+	// over is set while more of anything is used than there is. Nothing then fits.
+	over bool
+}
+
+// Fits reports whether one task of this size has room. Every decision rests on it.
+func (r *Room) Fits(size *Size) bool {
+	if r.over || size.in(r.layout).unknown || !r.gpus.fit(size.gpu) {
+		return false
+	}
+	for _, n := range size.needs {
+		if n.amount > r.left(n.column) {
+			return false
+		}
+	}
+	return true
+}
+
+// left treats an unlimited capacity as a number, so that use can never overflow.
+func (r *Room) left(column int) int64 { return r.amounts[column] - r.used[column] }
+
+// Slots is how many tasks of this size have room.
+func (r *Room) Slots(size *Size) int {
+	if !r.Fits(size) {
+		return 0
+	}
+	slots := r.gpus.slots(size.gpu)
+	for _, n := range size.needs {
+		slots = min(slots, r.left(n.column)/n.amount)
+	}
+	return int(min(slots, math.MaxInt32))
+}
+
+// SlotsWhenEmpty is how many tasks of this size would have room if no others did.
+func (r *Room) SlotsWhenEmpty(size *Size) int {
+	if size.in(r.layout).unknown {
+		return 0
+	}
+	slots := int64(math.MaxInt32)
+	for _, n := range size.needs {
+		slots = min(slots, r.amounts[n.column]/n.amount)
+	}
+	if size.sharesDevice() {
+		slots = min(slots, r.amounts[sdk.GPU]/sdk.Unit*(sdk.Unit/size.gpu))
+	}
+	return int(slots)
+}
+
+// Spares reports whether a task of this size takes nothing that count tasks of
+// the kept size will need, now or once others have left.
+func (r *Room) Spares(size, kept *Size, count int) bool {
+	if size.gpu > 0 && kept.gpu > 0 {
+		return false
+	}
+	wanted := kept.in(r.layout).vector
+	for _, n := range size.in(r.layout).needs {
+		if amount := wanted[n.column]; amount > 0 && (r.left(n.column)-n.amount)/amount < int64(count) {
+			return false
+		}
+	}
+	return true
+}
+
+// lack is how much more of one resource count tasks would need. They must fit the empty host, or be one.
+func (r *Room) lack(size *Size, n need, count int) int64 {
+	if n.name == api.GPU {
+		return r.gpus.lack(size.gpu, count)
+	}
+	column := n.column
+	if size.in(r.layout).unknown {
+		var known bool
+		if column, known = r.layout.columns[n.name]; !known {
+			return n.amount
+		}
+	}
+	return max(0, n.amount*int64(count)-max(0, r.left(column)))
+}
+
+// Distance is 0 if count tasks have room. Otherwise it sums, over the
+// resources, what is lacking as a share of one task's need.
+func (r *Room) Distance(size *Size, count int) float64 {
+	sum := 0.0
+	for _, n := range size.in(r.layout).needs {
+		sum += float64(r.lack(size, n, count)) / float64(n.amount)
+	}
+	return sum
+}
+
+// Short is what one task of this size lacks.
+func (r *Room) Short(size *Size) api.Resources {
+	short := api.Resources{}
+	for _, n := range size.in(r.layout).needs {
+		if lack := r.lack(size, n, 1); lack > 0 {
+			short[n.name] = api.Quantity(lack)
+		}
+	}
+	return short
+}
+
+// Overcommitted reports whether more of anything is used than there is.
+func (r *Room) Overcommitted() bool { return r.over }
+
+// Used is what tasks hold.
+func (r *Room) Used() api.Resources {
+	used := make(api.Resources, len(r.used))
+	for column, amount := range r.used {
+		if amount > 0 {
+			used[r.layout.names[column]] = api.Quantity(amount)
+		}
+	}
+	return used
+}
+
+// Scratch returns a copy on which to try things out.
+func (r *Room) Scratch() *Room {
+	return &Room{r.layout, slices.Clone(r.amounts), slices.Clone(r.used), r.gpus.clone(), r.over}
+}
+
+// Vacate takes a task out of a scratch copy.
+func (r *Room) Vacate(size *Size, devices []int) { r.charge(size, devices, -1) }
+
+// charge adds a task's use if sign is 1, and takes it off if sign is -1.
+func (r *Room) charge(size *Size, devices []int, sign int64) {
+	r.count(size, devices, sign)
+	r.settle()
+}
+
+func (r *Room) count(size *Size, devices []int, sign int64) {
+	for _, n := range size.in(r.layout).needs {
+		r.used[n.column] += sign * n.amount
+	}
+	r.gpus.charge(devices, sign*size.perDevice())
+}
+
+// arrange sets the capacity and the layout, and keeps what is used.
+func (r *Room) arrange(l *layout, capacity api.Resources) {
+	n := len(l.names)
+	vectors := make([]int64, 3*n)
+	amounts, used := vectors[:2*n:2*n], vectors[2*n:]
+	for column, name := range l.names {
+		amounts[column] = int64(capacity[name])
+		if r.layout == nil {
+			continue
+		}
+		if before, known := r.layout.columns[name]; known {
+			used[column] = r.used[before]
+		}
+	}
+	r.layout, r.amounts, r.used = l, amounts, used
+}
+
+// settle works out everything that follows from capacity and use.
+func (r *Room) settle() {
+	r.over = r.gpus.settle(int(r.amounts[sdk.GPU] / sdk.Unit))
+	free := r.amounts[len(r.used):]
+	for column := range free {
+		free[column] = r.left(column)
+		if r.amounts[column] == sdk.Unlimited {
+			free[column] = sdk.Unlimited
+		}
+		r.over = r.over || free[column] < 0
+	}
+}

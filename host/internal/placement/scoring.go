@@ -1,0 +1,140 @@
+package placement
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// maxBatch is the most hosts in one call, which keeps a guest's memory and time per call small at any fleet size.
+const maxBatch = 4096
+
+// batch collects the hosts that a ranking has no score for.
+type batch struct {
+	request sdk.ScoreRequest
+	// entries wait for their scores; the last of them match the request's hosts.
+	entries []entry
+	scores  []sdk.Score
+	scorer  Scorer
+	asked   int
+	err     error
+}
+
+func (b *batch) add(host *Host, e entry) {
+	b.request.Hosts.Append(host.amounts, host.gpus.free, host.labels)
+	if b.entries = append(b.entries, e); len(b.entries)-b.asked == maxBatch {
+		b.ask()
+	}
+}
+
+func (b *batch) addHost(host *Host) {
+	b.add(host, entry{order: host.order, stamp: host.stamp, slot: int32(host.Slot)})
+}
+
+func (b *batch) ask() {
+	waiting := b.entries[b.asked:]
+	if len(waiting) > 0 && b.err == nil {
+		b.scores = slices.Grow(b.scores[:0], len(waiting))[:len(waiting)]
+		clear(b.scores)
+		b.err = b.scorer.Score(&b.request, b.scores)
+		for i, score := range b.scores {
+			waiting[i].score, waiting[i].device = score.Value, int16(score.Device.Index())
+		}
+	}
+	b.asked = len(b.entries)
+	b.request.Hosts.Reset(b.request.Hosts.Resources, b.request.Hosts.Labels)
+}
+
+// ranked returns a shape's ranking by one scorer, up to date. After a fault
+// the ranking is as it was before, so a fault is never cached.
+func (f *Fleet) ranked(shape *Shape, which int) (*ranking, error) {
+	scorer := f.scorers[which]
+	epoch := f.epochFor(which == fallback && scorer.Reads().Demand || which == primary && f.reads.Demand)
+	r := f.rankings.use(&shape.rankings[which])
+	if r.epoch == epoch && r.synced == f.clock {
+		return r, nil
+	}
+	b := &f.batch
+	b.scorer, b.entries, b.asked, b.err = scorer, b.entries[:0], 0, nil
+	b.request.Epoch, b.request.Size, b.request.JobLabels = epoch, shape.Size.in(f.layout).vector, shape.labels
+	b.request.Hosts.Reset(len(f.layout.names), len(f.reads.HostLabels))
+
+	scan := r.epoch != epoch
+	if scan {
+		f.collectAll(shape)
+	} else {
+		f.collectChanged(shape, r.synced)
+	}
+	if b.ask(); b.err == nil {
+		f.merge(r, scan, epoch)
+	}
+	f.rankings.account(r, f.Len())
+	return r, b.err
+}
+
+// merge moves the batch's scores into a ranking.
+func (f *Fleet) merge(r *ranking, scan bool, epoch *sdk.Epoch) {
+	r.synced = f.clock
+	if scan {
+		r.epoch, r.scanned, r.aside = epoch, f.clock, nil
+		r.entries = append(r.entries[:0], f.batch.entries...)
+		r.heapify()
+		return
+	}
+	if len(r.entries)+len(f.batch.entries) < r.tidyAt {
+		for _, e := range f.batch.entries {
+			r.push(e)
+		}
+		return
+	}
+	r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return !e.isClass && f.hostOf(&e) == nil })
+	r.entries = append(r.entries, f.batch.entries...)
+	r.heapify()
+}
+
+// collectAll batches every host that could take the shape, one for each class.
+func (f *Fleet) collectAll(shape *Shape) {
+	if lists, found := f.narrowest(shape); found {
+		for _, hosts := range lists {
+			for _, host := range hosts {
+				f.collect(shape, host)
+			}
+		}
+		return
+	}
+	f.classes.update()
+	for _, c := range f.classes.slots.at {
+		switch {
+		case c == nil:
+		case c.members.Len() == 1:
+			f.collect(shape, c.first)
+		case c.first.Fits(shape.Size) && !f.verdicts.knownToDeny(shape, c.first):
+			f.batch.add(c.first, entry{order: c.first.order, stamp: c.born, slot: int32(c.slot), isClass: true})
+		}
+	}
+}
+
+// collectChanged batches the hosts that could take the shape and have changed since a stamp.
+func (f *Fleet) collectChanged(shape *Shape, since uint64) {
+	first := sort.Search(len(f.changes), func(i int) bool { return f.changes[i].stamp > since })
+	for _, c := range f.changes[first:] {
+		if c.stamp == c.host.stamp {
+			f.collect(shape, c.host)
+		}
+	}
+}
+
+func (f *Fleet) collect(shape *Shape, host *Host) {
+	if host.Fits(shape.Size) && shape.Selects(host) && !f.verdicts.knownToDeny(shape, host) {
+		f.batch.addHost(host)
+	}
+}
+
+// hostOf returns the host of an entry, or nil if it has changed or gone.
+func (f *Fleet) hostOf(e *entry) *Host {
+	if host := f.slots.at[e.slot]; host != nil && host.stamp == e.stamp {
+		return host
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package placement
+
+import "github.com/berth-scheduler/berth/host/api"
+
+// Pick is the best place for one task.
+type Pick struct {
+	Host    *Host
+	Devices []int
+	Score   float64
+	// RunnersUp are the next best hosts; unused ones have no name.
+	RunnersUp [2]api.HostScore
+	// Builtin is set if the built-in scorer decided.
+	Builtin bool
+}
+
+// Search finds places for the tasks of one job, one after another. Between
+// picks the caller may Take room, and must change nothing else in the fleet.
+type Search struct {
+	fleet *Fleet
+	shape *Shape
+	rule  Rule
+}
+
+// Search opens a search, which must be closed. The rule may be nil.
+func (f *Fleet) Search(shape *Shape, rule Rule) Search {
+	f.refresh()
+	return Search{f, shape, rule}
+}
+
+// Next returns the best of all feasible hosts, with ties going to the lowest name.
+func (s *Search) Next() (pick Pick, found bool) {
+	r, builtin := s.ranking()
+	best := s.best(r)
+	if best == nil {
+		return pick, false
+	}
+	first := r.entries[0]
+	pick = Pick{Host: best, Score: first.score, Builtin: builtin, Devices: best.gpus.choose(s.shape.Size.gpu, int(first.device))}
+	r.pop()
+	if second := s.best(r); second != nil {
+		kept := r.entries[0]
+		pick.RunnersUp[0] = api.HostScore{Host: second.Spec.Name, Score: kept.score}
+		r.pop()
+		if third := s.best(r); third != nil {
+			pick.RunnersUp[1] = api.HostScore{Host: third.Spec.Name, Score: r.entries[0].score}
+		}
+		r.push(kept)
+	}
+	// The host is about to change, which outdates its entry. Saying so here
+	// keeps the ranking right even if the caller does not take it.
+	s.fleet.touch(best)
+	return pick, true
+}
+
+// Close puts back the hosts that the rule turned down.
+func (s *Search) Close() {
+	for _, r := range s.shape.rankings {
+		if r == nil {
+			continue
+		}
+		for _, e := range r.aside {
+			r.push(e)
+		}
+		r.aside = nil
+	}
+}
+
+// ranking returns the scorer's ranking or, for just this decision, the built-in's.
+func (s *Search) ranking() (r *ranking, builtin bool) {
+	if scorer := s.fleet.scorers[primary]; scorer != nil && scorer.InService() {
+		if r, err := s.fleet.ranked(s.shape, primary); err == nil {
+			return r, false
+		}
+	}
+	r, err := s.fleet.ranked(s.shape, fallback)
+	if err != nil {
+		panic("the built-in scorer failed: " + err.Error())
+	}
+	return r, true
+}
+
+// best brings the best feasible host to the top of a ranking, as an entry of its own.
+func (s *Search) best(r *ranking) *Host {
+	for len(r.entries) > 0 {
+		top := &r.entries[0]
+		if top.isClass {
+			s.split(r)
+			continue
+		}
+		switch host := s.fleet.hostOf(top); {
+		case host == nil || !host.Fits(s.shape.Size) || !s.fleet.Eligible(s.shape, host):
+			// This holds until the host changes, and then it is collected again.
+		case s.rule != nil && !s.rule.Allows(host):
+			r.aside = append(r.aside, *top)
+		default:
+			return host
+		}
+		r.pop()
+	}
+	return nil
+}
+
+// split gives the next member of the class at the top an entry of its own.
+// Members that changed after the scan have one already.
+func (s *Search) split(r *ranking) {
+	top := &r.entries[0]
+	var host *Host
+	if c := s.fleet.classes.slots.at[top.slot]; c != nil && c.born == top.stamp {
+		host = c.from(top.order, r.scanned)
+		for host != nil && !s.shape.Selects(host) {
+			host = c.from(host.order+1, r.scanned)
+		}
+	}
+	if host == nil || s.fleet.verdicts.knownToDeny(s.shape, host) {
+		r.pop()
+		return
+	}
+	own := entry{score: top.score, order: host.order, stamp: host.stamp, slot: int32(host.Slot), device: top.device}
+	top.order = host.order + 1
+	r.sink(0)
+	r.push(own)
+}
+
+// Sample returns what a shadow needs to make the decision that gave a pick,
+// which must not have been taken yet.
+func (s *Search) Sample(shadow Shadow, job *api.Job, pick *Pick) *Sample {
+	f, reads := s.fleet, shadow.Reads()
+	sample := &Sample{Live: pick.Host.Spec.Name, Device: -1}
+	if s.shape.Size.sharesDevice() {
+		sample.Device = pick.Devices[0]
+	}
+	request := &sample.Request
+	request.Epoch, request.Size = f.epochFor(reads.Demand), s.shape.Size.in(f.layout).vector
+	request.JobLabels = readLabels(job.Labels, reads.JobLabels)
+	request.Hosts.Reset(len(f.layout.names), len(reads.HostLabels))
+	for host := range f.Hosts() {
+		if host.Fits(s.shape.Size) && f.Eligible(s.shape, host) && (s.rule == nil || s.rule.Allows(host)) {
+			request.Hosts.Append(host.amounts, host.gpus.free, readLabels(host.Spec.Labels, reads.HostLabels))
+			sample.Hosts = append(sample.Hosts, host.Spec.Name)
+		}
+	}
+	return sample
+}

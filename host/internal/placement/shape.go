@@ -1,0 +1,137 @@
+package placement
+
+import (
+	"encoding/binary"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"unique"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// Shape stands for all jobs that the scorer and the fixed rules cannot tell apart.
+type Shape struct {
+	// Key is equal for equal shapes.
+	Key  string
+	Size *Size
+
+	selector  []term
+	labels    []sdk.Label
+	policyKey unique.Handle[string]
+	// example is shown to the policy.
+	example  *api.Job
+	rankings [2]*ranking
+}
+
+// term asks that a label has one of the values, which are sorted.
+type term struct {
+	label  string
+	values []string
+}
+
+// Shape returns the shape of a job whose Size is known. It holds until
+// SetGate is called, or SetScorer says otherwise.
+func (f *Fleet) Shape(job *api.Job, size *Size) *Shape {
+	selector := termsOf(job.Selector)
+	labels := readLabels(job.Labels, f.reads.JobLabels)
+	policyKey := f.verdicts.jobKey(job)
+
+	f.key = appendText(appendLabels(appendText(f.key[:0], size.key), labels), policyKey)
+	for _, t := range selector {
+		f.key = binary.AppendUvarint(appendText(f.key, t.label), uint64(len(t.values)))
+		for _, value := range t.values {
+			f.key = appendText(f.key, value)
+		}
+	}
+	if shape := f.shapes[string(f.key)]; shape != nil {
+		return shape
+	}
+	if len(f.shapes) >= maxInterned {
+		clear(f.shapes)
+	}
+	shape := &Shape{Key: string(f.key), Size: size, selector: selector, labels: labels, policyKey: unique.Make(policyKey), example: job}
+	f.shapes[shape.Key] = shape
+	return shape
+}
+
+func termsOf(selector api.Selector) []term {
+	if len(selector) == 0 {
+		return nil
+	}
+	terms := make([]term, 0, len(selector))
+	for _, label := range slices.Sorted(maps.Keys(selector)) {
+		terms = append(terms, term{label, selector[label]})
+	}
+	return terms
+}
+
+// Selects reports whether a host matches the shape's selector.
+func (s *Shape) Selects(host *Host) bool { return s.Mismatch(host) == "" }
+
+// Mismatch returns the first label by which the selector rules a host out, if any.
+func (s *Shape) Mismatch(host *Host) string {
+	for _, t := range s.selector {
+		value, present := host.Spec.Labels[t.label]
+		if _, listed := slices.BinarySearch(t.values, value); !present || !listed {
+			return t.label
+		}
+	}
+	return ""
+}
+
+// narrowest returns the hosts that match one term of the selector, if they are
+// so few that visiting them beats scanning the classes.
+func (f *Fleet) narrowest(shape *Shape) (hosts [][]*Host, found bool) {
+	fewest := f.Len()/4 + 1
+	for _, t := range shape.selector {
+		index := f.indexOf(t.label)
+		matches, count := make([][]*Host, len(t.values)), 0
+		for i, value := range t.values {
+			matches[i] = index[value]
+			count += len(matches[i])
+		}
+		if count < fewest {
+			hosts, found, fewest = matches, true, count
+		}
+	}
+	return hosts, found
+}
+
+// maxIndexedLabels bounds byLabel, whose keys users choose.
+const maxIndexedLabels = 256
+
+func (f *Fleet) indexOf(label string) map[string][]*Host {
+	if index, built := f.byLabel[label]; built {
+		return index
+	}
+	if len(f.byLabel) >= maxIndexedLabels {
+		clear(f.byLabel)
+	}
+	index := map[string][]*Host{}
+	for host := range f.Hosts() {
+		if value, present := host.Spec.Labels[label]; present {
+			index[value] = append(index[value], host)
+		}
+	}
+	f.byLabel[label] = index
+	return index
+}
+
+func readLabels(labels api.Labels, names []string) []sdk.Label {
+	if len(names) == 0 {
+		return nil
+	}
+	read := make([]sdk.Label, len(names))
+	for i, name := range names {
+		text, present := labels[name]
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil || math.IsInf(number, 0) {
+			number = math.NaN()
+		}
+		read[i] = sdk.Label{Present: present, Text: text, Number: number}
+	}
+	return read
+}
