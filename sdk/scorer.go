@@ -12,6 +12,30 @@ type Scorer interface {
 	Score(req *ScoreRequest, scores []Score)
 }
 
+// DefineScorer defines a strategy of the role scorer.
+func DefineScorer(name, version string, factory Factory[Scorer]) Definition {
+	return define(RoleScorer, name, version, factory)
+}
+
+// LabelScorer is a Scorer that reads labels.
+type LabelScorer interface {
+	Scorer
+	// Reads names the labels. It is called once, and may depend on the settings.
+	Reads() Reads
+}
+
+// ReadsOf returns what a strategy declares that it reads.
+func ReadsOf(strategy Strategy) Reads {
+	var reads Reads
+	if scorer, ok := strategy.(LabelScorer); ok {
+		reads = scorer.Reads()
+	}
+	if _, ok := strategy.(DemandScorer); ok {
+		reads.Demand = true
+	}
+	return reads
+}
+
 // DemandScorer is a Scorer that plans for the demand mix.
 type DemandScorer interface {
 	Scorer

@@ -1,0 +1,50 @@
+// Package config gives a strategy typed settings. It stands apart from sdk so
+// that a module without settings does not carry a JSON decoder.
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// Typed is the factory of a strategy whose settings are the struct C. They are
+// decoded over a copy of the defaults, and an unknown field is refused. An error
+// from build refuses the settings too, and is shown to the user.
+func Typed[C, S any](defaults C, build func(C) (S, error)) sdk.Factory[S] {
+	return func(text []byte) (none S, err error) {
+		// Going through JSON keeps one load from writing into the defaults' maps and slices.
+		base, err := json.Marshal(defaults)
+		if err != nil {
+			return none, err
+		}
+		settings := defaults
+		if len(bytes.TrimSpace(text)) > 0 {
+			settings = *new(C)
+			if err := errors.Join(decode(base, &settings), decode(text, &settings)); err != nil {
+				return none, err
+			}
+		}
+		return build(settings)
+	}
+}
+
+func decode[C any](text []byte, settings *C) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(settings)
+	var mismatch *json.UnmarshalTypeError
+	switch {
+	case err == nil:
+		return nil
+	case !errors.As(err, &mismatch):
+		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
+	case mismatch.Field == "":
+		return fmt.Errorf("the settings must be an object of names and values, not %s", mismatch.Value)
+	}
+	return fmt.Errorf("field %q takes %s, not %s", mismatch.Field, mismatch.Type, mismatch.Value)
+}

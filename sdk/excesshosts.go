@@ -1,0 +1,40 @@
+package sdk
+
+// ExcessHosts says which empty hosts are given back to their provider. Berth
+// keeps the floor whatever it answers.
+type ExcessHosts interface {
+	// Release returns places in req.Candidates, each at most once, the first to go first.
+	Release(req *ExcessRequest) []int
+}
+
+// DefineExcessHosts defines a strategy of the role excess-hosts.
+func DefineExcessHosts(name, version string, factory Factory[ExcessHosts]) Definition {
+	return define(RoleExcessHosts, name, version, factory)
+}
+
+// ExcessRequest offers the empty hosts of one pool.
+type ExcessRequest struct {
+	Now Time
+	// Resources names the places of each vector of amounts: CPU, Memory, GPU, then others.
+	Resources []string
+	// Floor is the least number of shared hosts that the pool keeps.
+	Floor int
+	// Shared counts all the pool's shared hosts, candidates or not.
+	Shared     int
+	Candidates []EmptyHost
+}
+
+// EmptyHost is a host that holds no job's task.
+type EmptyHost struct {
+	Name, Flavor string
+	// State is its place in its life cycle, such as ready, active or parked.
+	State    string
+	Labels   map[string]string
+	Capacity []int64
+	// Price is for one hour, or zero if unknown.
+	Price float64
+	// Created is zero if its age is unknown.
+	Created, EmptySince Time
+	// Shared is set if it counts towards the floor.
+	Shared bool
+}

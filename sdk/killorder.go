@@ -1,0 +1,74 @@
+package sdk
+
+// KillOrder says which tasks of a host give way first. Berth decides how many go.
+type KillOrder interface {
+	// Order returns every place in req.Tasks once, the first to go first.
+	Order(req *KillRequest) []int
+}
+
+// DefineKillOrder defines a strategy of the role kill-order.
+func DefineKillOrder(name, version string, factory Factory[KillOrder]) Definition {
+	return define(RoleKillOrder, name, version, factory)
+}
+
+// KillCause is why room is needed.
+type KillCause string
+
+// The causes. Later versions may add more.
+const (
+	CausePreemption  KillCause = "preemption"
+	CauseResize      KillCause = "resize"
+	CauseDrain       KillCause = "drain"
+	CauseReservation KillCause = "reservation"
+)
+
+// KillRequest asks for the order of the tasks that may be taken from one host.
+type KillRequest struct {
+	Now   Time
+	Cause KillCause
+	// Resources names the places of each vector of amounts: CPU, Memory, GPU, then others.
+	Resources []string
+	Host      KillHost
+	// Preemptor is the task that needs the room, or nil.
+	Preemptor *Task
+	Tasks     []Task
+}
+
+// KillHost is the host on which room is needed.
+type KillHost struct {
+	Name   string
+	Labels map[string]string
+	// Free is negative in a resource that the host has too little of.
+	Capacity, Free []int64
+	// Devices is the room left on each GPU, up to Unit.
+	Devices []int64
+}
+
+// Class is the promise made to a task.
+type Class string
+
+// The classes.
+const (
+	Guaranteed Class = "guaranteed"
+	BestEffort Class = "best-effort"
+)
+
+// Task is a running task, or one that waits for room.
+type Task struct {
+	// ID is unique, and higher for a task that was placed later.
+	ID       int64
+	Job      string
+	Index    int
+	Owner    string
+	Labels   map[string]string
+	Priority int64
+	Size     []int64
+	// Devices are the numbers of the GPUs that it uses.
+	Devices     []int
+	Started     Time
+	Preemptions int
+	// Checkpoint is when it last reported saving its work, or zero.
+	Checkpoint  Time
+	Coordinator bool
+	Class       Class
+}
