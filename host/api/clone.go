@@ -1,0 +1,94 @@
+package api
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Clone returns a deep copy of an object.
+func Clone(object Object) Object {
+	switch object := object.(type) {
+	case nil:
+		return nil
+	case *Host:
+		return object.Clone()
+	case *Job:
+		return object.Clone()
+	case *Pool:
+		return object.Clone()
+	case *Strategy:
+		return object.Clone()
+	}
+	panic(fmt.Sprintf("api: %T is not one of Berth's objects", object))
+}
+
+func copyOf[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
+}
+
+// Clone returns a deep copy.
+func (h *Host) Clone() *Host {
+	if h = copyOf(h); h == nil {
+		return nil
+	}
+	h.Capacity, h.Labels, h.Grace = maps.Clone(h.Capacity), maps.Clone(h.Labels), copyOf(h.Grace)
+	if h.Status = copyOf(h.Status); h.Status != nil {
+		h.Status.Allocated, h.Status.Devices = maps.Clone(h.Status.Allocated), slices.Clone(h.Status.Devices)
+	}
+	return h
+}
+
+// Clone returns a deep copy.
+func (j *Job) Clone() *Job {
+	if j = copyOf(j); j == nil {
+		return nil
+	}
+	j.Labels, j.Size, j.Env, j.Selector = maps.Clone(j.Labels), maps.Clone(j.Size), maps.Clone(j.Env), maps.Clone(j.Selector)
+	for name, values := range j.Selector {
+		j.Selector[name] = slices.Clone(values)
+	}
+	j.Count, j.Grace, j.Preempt, j.MaxRetries = copyOf(j.Count), copyOf(j.Grace), copyOf(j.Preempt), copyOf(j.MaxRetries)
+	j.Command, j.Status = slices.Clone(j.Command), copyOf(j.Status)
+	return j
+}
+
+// Clone returns a deep copy.
+func (p *Pool) Clone() *Pool {
+	if p = copyOf(p); p == nil {
+		return nil
+	}
+	p.Labels, p.Strategies, p.Limits = maps.Clone(p.Labels), maps.Clone(p.Strategies), maps.Clone(p.Limits)
+	for owner, limit := range p.Limits {
+		p.Limits[owner] = maps.Clone(limit)
+	}
+	p.StarveAfter = copyOf(p.StarveAfter)
+	if p.Status = copyOf(p.Status); p.Status != nil {
+		p.Status.Capacity, p.Status.Allocated = maps.Clone(p.Status.Capacity), maps.Clone(p.Status.Allocated)
+	}
+	return p
+}
+
+// Clone returns a deep copy.
+func (s *Strategy) Clone() *Strategy {
+	if s = copyOf(s); s == nil {
+		return nil
+	}
+	s.Labels, s.Config, s.Module = maps.Clone(s.Labels), slices.Clone(s.Config), slices.Clone(s.Module)
+	if s.Status = copyOf(s.Status); s.Status != nil {
+		s.Status.Pools = slices.Clone(s.Status.Pools)
+	}
+	return s
+}
+
+// Clone returns a deep copy, whose Devices is not nil.
+func (t *Task) Clone() *Task {
+	if t = copyOf(t); t == nil {
+		return nil
+	}
+	t.Devices, t.ExitCode = append([]int{}, t.Devices...), copyOf(t.ExitCode)
+	return t
+}
