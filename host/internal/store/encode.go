@@ -1,0 +1,107 @@
+package store
+
+import (
+	"encoding/binary"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// An encoder writes tasks and events, of which there are millions, as varints
+// in a fixed order. Each struct ends where its bytes do and a missing field
+// reads as zero, so a new field goes at the end of its struct.
+type encoder struct {
+	buf []byte
+	// lastSize is kept with its encoding because neighbours mostly share it.
+	lastSize      api.Resources
+	lastSizeBytes []byte
+}
+
+func (e *encoder) taskRecord(t *record.Task, decider uint64) {
+	e.task(&t.Task)
+	e.size(t.Size)
+	e.int(int64(t.Revision))
+	e.int(int64(t.Failures))
+	e.int(int64(t.Due))
+	e.uint(decider)
+	e.float(t.Choice.Score)
+	for _, next := range t.Choice.RunnersUp {
+		e.string(next.Host)
+		e.float(next.Score)
+	}
+}
+
+func (e *encoder) task(t *api.Task) {
+	defer e.endStruct(len(e.buf))
+	e.string(t.Job)
+	e.int(int64(t.Index))
+	e.string(string(t.State))
+	e.string(t.Host)
+	e.uint(uint64(len(t.Devices)))
+	for _, device := range t.Devices {
+		e.int(int64(device))
+	}
+	e.int(int64(t.Preemptions))
+	e.int(int64(t.Attempt))
+	e.uint(t.Allocation)
+	e.int(int64(t.Started))
+	e.int(int64(t.Ended))
+	if e.present(t.ExitCode != nil) {
+		e.int(int64(*t.ExitCode))
+	}
+	e.string(t.Reason)
+}
+
+func (e *encoder) event(ev *api.Event) {
+	defer e.endStruct(len(e.buf))
+	e.uint(ev.Seq)
+	e.int(int64(ev.Time))
+	e.string(string(ev.Type))
+	e.string(string(ev.Kind))
+	e.string(ev.Name)
+	e.string(ev.Message)
+	if e.present(ev.Task != nil) {
+		e.task(ev.Task)
+	}
+}
+
+func (e *encoder) size(size api.Resources) {
+	if e.lastSizeBytes == nil || !maps.Equal(size, e.lastSize) {
+		var fresh encoder
+		for _, name := range slices.Sorted(maps.Keys(size)) {
+			fresh.string(name)
+			fresh.int(int64(size[name]))
+		}
+		fresh.endStruct(0)
+		e.lastSize, e.lastSizeBytes = size, fresh.buf
+	}
+	e.buf = append(e.buf, e.lastSizeBytes...)
+}
+
+// endStruct puts its length before what was written since start.
+func (e *encoder) endStruct(start int) {
+	var length [binary.MaxVarintLen64]byte
+	n := binary.PutUvarint(length[:], uint64(len(e.buf)-start))
+	e.buf = slices.Insert(e.buf, start, length[:n]...)
+}
+
+func (e *encoder) present(is bool) bool {
+	if is {
+		e.uint(1)
+	} else {
+		e.uint(0)
+	}
+	return is
+}
+
+func (e *encoder) uint(n uint64)   { e.buf = binary.AppendUvarint(e.buf, n) }
+func (e *encoder) int(n int64)     { e.buf = binary.AppendVarint(e.buf, n) }
+func (e *encoder) float(f float64) { e.uint(math.Float64bits(f)) }
+
+func (e *encoder) string(s string) {
+	e.uint(uint64(len(s)))
+	e.buf = append(e.buf, s...)
+}

@@ -1,0 +1,147 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"path/filepath"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// Open opens or creates the store in a folder of its own.
+// It writes nothing until it has read all of an existing store.
+func Open(dir string, opts Options) (Store, error) {
+	d := &disk{
+		dir:    dir,
+		keep:   max(opts.KeepEvents, 1),
+		fs:     cmp.Or(opts.FS, vfs.Default),
+		log:    cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+		closed: make(chan struct{}),
+	}
+	if err := d.lockFolder(); err != nil {
+		return nil, fmt.Errorf("store %s: %w", dir, err)
+	}
+	if err := d.open(); err != nil {
+		return nil, errors.Join(fmt.Errorf("store %s: %w", d.dir, err), d.lock.Close())
+	}
+	go d.stopOnFailure()
+	return d, nil
+}
+
+func (d *disk) lockFolder() (err error) {
+	if err := d.fs.MkdirAll(d.dir, 0o700); err != nil {
+		return err
+	}
+	// Within one process Pebble tells locks apart by their path.
+	if d.fs == vfs.Default {
+		if d.dir, err = filepath.Abs(d.dir); err != nil {
+			return err
+		}
+		if d.dir, err = filepath.EvalSymlinks(d.dir); err != nil {
+			return err
+		}
+	}
+	d.lock, err = pebble.LockDirectory(d.dir, d.fs)
+	// A lock file that cannot be made is a PathError. A lock that is held has no type of its own.
+	var unopened *fs.PathError
+	if err == nil || errors.As(err, &unopened) || errors.Is(err, syscall.ENOLCK) {
+		return err
+	}
+	return ErrInUse
+}
+
+func (d *disk) open() error {
+	found, err := readLabel(d.fs, d.dir)
+	if err != nil {
+		return err
+	}
+	if found == nil {
+		d.contents = newContents()
+		err = d.create()
+	} else {
+		err = d.verify(found)
+	}
+	if err != nil {
+		return err
+	}
+	d.fuse = newFuse(d.fs)
+	if d.db, err = pebble.Open(d.dir, d.pebbleOptions(d.fuse)); err != nil {
+		return cmp.Or(d.fuse.err(), err)
+	}
+	if err := cmp.Or(writeLabel(d.fuse, d.dir, d.batches), d.fuse.err()); err != nil {
+		return errors.Join(err, d.db.Close())
+	}
+	return nil
+}
+
+// create clears what an unfinished creation left, and makes the names of the folder and its parent durable.
+func (d *disk) create() error {
+	names, err := d.fs.List(d.dir)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if name != lockFile && name != draftFile {
+			err = errors.Join(err, d.fs.Remove(d.fs.PathJoin(d.dir, name)))
+		}
+	}
+	data := d.fs.PathDir(d.dir)
+	return errors.Join(err, writeDraft(d.fs, d.dir, 0), syncDir(d.fs, data), syncDir(d.fs, d.fs.PathDir(data)))
+}
+
+// verify reads the whole store without writing, and keeps it for Load.
+func (d *disk) verify(found *label) error {
+	opts := d.pebbleOptions(newFuse(d.fs))
+	opts.ReadOnly = true
+	db, err := pebble.Open(d.dir, opts)
+	if err == nil {
+		d.contents, err = read(db, d.keep)
+		err = errors.Join(err, db.Close())
+	}
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return err
+	case err != nil:
+		return damaged("%v", err)
+	case d.batches < found.Batches:
+		return damaged("it holds %d of the %d batches that were written", d.batches, found.Batches)
+	}
+	return nil
+}
+
+func (d *disk) pebbleOptions(fuse *fuse) *pebble.Options {
+	return &pebble.Options{
+		FS:     fuse,
+		Lock:   d.lock,
+		Logger: pebbleLogger{d.log},
+		// The first that tells a damaged log from a torn one and checksums every part of a table.
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+		MemTableSize:       32 << 20,
+		// Only a start reads the store, so compaction can be lazy and need never hold up a write.
+		L0CompactionThreshold:       8,
+		L0StopWritesThreshold:       1 << 20,
+		MemTableStopWritesThreshold: 4,
+		EventListener: &pebble.EventListener{
+			BackgroundError: fuse.blow,
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { fuse.blow(info.Details) },
+		},
+	}
+}
+
+type pebbleLogger struct{ log *slog.Logger }
+
+func (l pebbleLogger) Infof(format string, args ...any) {
+	l.log.Debug("store: " + fmt.Sprintf(format, args...))
+}
+
+func (l pebbleLogger) Errorf(format string, args ...any) {
+	l.log.Error("store: " + fmt.Sprintf(format, args...))
+}
+
+// Fatalf is left with broken invariants, since the fuse hides disk errors.
+func (pebbleLogger) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }

@@ -1,0 +1,155 @@
+package view
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// taskAt is a position in the order of tasks.
+type taskAt struct {
+	job   string
+	index int
+}
+
+// foundTask has no record if the task has never been placed.
+type foundTask struct {
+	taskAt
+	record *record.Task
+}
+
+type taskScan struct {
+	scan[foundTask]
+	q    api.Query
+	next taskAt
+	// last is the end of what Query.Name selects; its job is empty for all jobs.
+	last taskAt
+	// exists is set once the job or task of that name has been seen.
+	exists bool
+}
+
+// Tasks lists tasks by job and index.
+func (v *View) Tasks(q api.Query) (api.Page[*api.Task], error) {
+	s, err := newTaskScan(q)
+	if err != nil {
+		return api.Page[*api.Task]{}, err
+	}
+	seq, err := s.run(v, q, func() bool { return s.step(&v.tables) })
+	if err == nil && q.Name != "" && q.After == "" && !s.exists {
+		if err = notFound(api.KindJob, q.Name); q.Name != s.last.job {
+			err = notFound(api.KindTask, q.Name)
+		}
+	}
+	if err != nil {
+		return api.Page[*api.Task]{}, err
+	}
+	return page(&s.scan, seq, foundTask.show, func(t *api.Task) string { return api.TaskName(t.Job, t.Index) }), nil
+}
+
+var taskStates = []api.TaskState{"", api.TaskPending, api.TaskPlaced, api.TaskStopping, api.TaskDone, api.TaskFailed}
+
+func newTaskScan(q api.Query) (*taskScan, error) {
+	if q.State = api.TaskState(strings.ToLower(string(q.State))); !slices.Contains(taskStates, q.State) {
+		return nil, api.ErrInvalid.Errorf("state %q is not pending, placed, stopping, done or failed", q.State)
+	}
+	s := &taskScan{q: q, next: taskAt{q.Name, 0}, last: taskAt{q.Name, math.MaxInt - 1}}
+	if strings.Contains(q.Name, "/") {
+		job, index, err := api.ParseTaskName(q.Name)
+		if err != nil {
+			return nil, err
+		}
+		s.next, s.last = taskAt{job, index}, taskAt{job, index}
+	}
+	if q.After != "" {
+		job, index, err := api.ParseTaskName(q.After)
+		if err != nil {
+			return nil, api.ErrInvalid.Errorf("after: %v", err)
+		}
+		if job > s.next.job || job == s.next.job && index >= s.next.index {
+			s.next = taskAt{job, min(index, math.MaxInt-1) + 1}
+		}
+	}
+	return s, nil
+}
+
+func (s *taskScan) step(t *tables) (end bool) {
+	end = true
+	t.jobs.Ascend(s.next.job, func(name string, job *record.Job) bool {
+		if !selects(s.last.job, name) {
+			return false
+		}
+		if name != s.next.job {
+			s.next = taskAt{name, 0}
+		}
+		end = s.spend() && s.stepJob(job, t.tasks[job.ID])
+		return end
+	})
+	return end
+}
+
+// stepJob reports whether it came to the job's end.
+func (s *taskScan) stepJob(job *record.Job, records []*record.Task) bool {
+	span := job.Span()
+	exists := func(i int) (*record.Task, bool) {
+		if i < len(records) && records[i] != nil {
+			return records[i], true
+		}
+		_, hole := slices.BinarySearch(job.Holes, i)
+		return nil, i < span && !hole
+	}
+	if _, ok := exists(s.last.index); ok || s.q.Name == job.Spec.Name {
+		s.exists = true
+	}
+	if !selectsJob(s.q, job) || !mayHave(&job.Status, s.q.State) {
+		return true
+	}
+	end := len(records)
+	wantsUnplaced := s.q.Host == "" && selects(s.q.State, api.TaskPending)
+	if wantsUnplaced {
+		end = max(end, span)
+	}
+	for ; s.next.index < end && s.next.index <= s.last.index; s.next.index++ {
+		if !s.spend() {
+			return false
+		}
+		r, ok := exists(s.next.index)
+		if r == nil && ok && wantsUnplaced || r != nil && selects(s.q.Host, r.Host) && selects(s.q.State, r.State) {
+			s.found = append(s.found, foundTask{s.next, r})
+		}
+	}
+	return true
+}
+
+func mayHave(counts *api.JobStatus, state api.TaskState) bool {
+	switch state {
+	case api.TaskPending:
+		return counts.Pending > 0
+	case api.TaskPlaced:
+		return counts.Placed > 0
+	case api.TaskStopping:
+		return counts.Stopping > 0
+	case api.TaskDone:
+		return counts.Done > 0
+	case api.TaskFailed:
+		return counts.Failed > 0
+	}
+	return true
+}
+
+func (f foundTask) show() *api.Task {
+	if f.record == nil {
+		return &api.Task{Job: f.job, Index: f.index, State: api.TaskPending, Devices: []int{}}
+	}
+	return copyTask(f.record.Task)
+}
+
+func copyTask(t api.Task) *api.Task {
+	t.Devices = append([]int{}, t.Devices...)
+	if t.ExitCode != nil {
+		t.ExitCode = new(*t.ExitCode)
+	}
+	return &t
+}
