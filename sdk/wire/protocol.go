@@ -1,0 +1,126 @@
+package wire
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// The first word of a request.
+const (
+	OpDescribe = iota + 1
+	OpConfigure
+	OpEpoch
+	OpAsk
+)
+
+// The first word of a reply. StatusError is followed by a Text.
+const (
+	StatusOK = iota
+	StatusError
+)
+
+// Protocol is all that a runtime needs to know about a role.
+type Protocol[Req, Ans any] struct {
+	Role sdk.Role
+	// Request and Answer are the layouts of OpAsk. An answer that was read outlives its message.
+	Request func(*Codec, *Req)
+	Answer  func(*Codec, *Ans)
+	// Items is the size of a batch, by which its deadline grows.
+	Items func(*Req) int
+	// Epoch, if set, finds the part of a request that travels apart, by OpEpoch.
+	Epoch func(*Req) **sdk.Epoch
+	// Ask puts the question to a strategy in this process.
+	Ask func(*Local, *Req, *Ans)
+	// Check says what is wrong with an answer.
+	Check func(*Req, *Ans) error
+}
+
+// Local is a configured strategy in this process.
+type Local struct {
+	Strategy sdk.Strategy
+	// forEpoch is what a scorer made for the present epoch.
+	forEpoch sdk.Scorer
+}
+
+// SetEpoch prepares a scorer for the requests that follow.
+func (l *Local) SetEpoch(epoch *sdk.Epoch) {
+	l.forEpoch, _ = l.Strategy.(sdk.Scorer)
+	if scorer, ok := l.Strategy.(sdk.DemandScorer); ok {
+		l.forEpoch = scorer.ForEpoch(epoch)
+	}
+}
+
+// Description is the reply to OpDescribe.
+type Description struct {
+	// Wire comes first in every version of the format.
+	Wire          int
+	Role          sdk.Role
+	Name, Version string
+}
+
+// Describe is the layout of a Description.
+func Describe(c *Codec, d *Description) {
+	integer(c, &d.Wire)
+	Text(c, &d.Role)
+	Text(c, &d.Name)
+	Text(c, &d.Version)
+}
+
+// Reads is the layout of the reply to OpConfigure.
+func Reads(c *Codec, reads *sdk.Reads) {
+	texts(c, &reads.HostLabels)
+	texts(c, &reads.JobLabels)
+	flag(c, &reads.Demand)
+}
+
+// Epoch is the layout of OpEpoch.
+func Epoch(c *Codec, epoch *sdk.Epoch) {
+	texts(c, &epoch.Resources)
+	list(c, &epoch.Demand, func(c *Codec, shape *sdk.Shape) {
+		float(c, &shape.Share)
+		ints(c, &shape.Size)
+	})
+}
+
+// problem makes an error without fmt, which a small module need not carry.
+func problem(parts ...string) error { return errors.New(strings.Join(parts, "")) }
+
+func wrongCount(got int, what string, want int, of string) error {
+	return problem("it has ", strconv.Itoa(got), " ", what, " for ", strconv.Itoa(want), " ", of)
+}
+
+// picks checks that places are distinct places among those offered, and marks them.
+func picks(places []int, offered int, what string) (picked []bool, err error) {
+	picked = make([]bool, offered)
+	for _, place := range places {
+		if place < 0 || place >= offered {
+			return nil, problem("it names ", what, " ", strconv.Itoa(place), ", which was not offered (there are ", strconv.Itoa(offered), ", counted from 0)")
+		}
+		if picked[place] {
+			return nil, problem("it names ", what, " ", strconv.Itoa(place), " twice")
+		}
+		picked[place] = true
+	}
+	return picked, nil
+}
+
+// Clone returns a deep copy of a request. Its epoch, which never changes, is shared.
+func (p *Protocol[Req, Ans]) Clone(req *Req) *Req {
+	var out, in Codec
+	out.Write(OpAsk)
+	p.Request(&out, req)
+	clone := new(Req)
+	in.Read(out.Message())
+	p.Request(&in, clone)
+	if p.Epoch != nil {
+		*p.Epoch(clone) = *p.Epoch(req)
+	}
+	return clone
+}
+
+// recordItems is how many Items a task, reservation or empty host counts as:
+// unlike a scorer's hosts, each is parsed, labels and all, and then sorted.
+const recordItems = 5
