@@ -64,7 +64,8 @@ func (cs *classes) update() {
 }
 
 func (cs *classes) join(host *Host) {
-	cs.key = appendLabels(appendAmounts(appendAmounts(cs.key[:0], host.amounts), host.gpus.free), host.labels)
+	looks := appendAmounts(cs.key[:0], host.amounts[:len(host.used)])
+	cs.key = appendLabels(appendAmounts(appendAmounts(looks, host.used), host.gpus.free), host.labels)
 	key := classKey{string(cs.key), host.policyKey}
 	c := cs.byKey[key]
 	if c == nil {

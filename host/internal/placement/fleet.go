@@ -2,6 +2,7 @@ package placement
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"unique"
 
@@ -169,17 +170,21 @@ type Tenant struct {
 
 // Restore puts stored tasks back on a host that was just added. They are facts,
 // so they need not fit. devices is what DeviceNumbers returned.
-func (f *Fleet) Restore(host *Host, devices []int, tenants iter.Seq[Tenant]) {
+func (f *Fleet) Restore(host *Host, devices []int, tenants []Tenant) {
+	dropped := api.Resources{}
+	for _, tenant := range tenants {
+		if tenant.Size.in(f.layout).unknown {
+			maps.Copy(dropped, tenant.Size.Resources)
+		}
+	}
+	f.cover(dropped)
 	if devices != nil {
 		host.gpus.free, host.gpus.gap = nil, nil
 		for _, number := range devices {
 			host.gpus.add(number)
 		}
 	}
-	for tenant := range tenants {
-		if tenant.Size.in(f.layout).unknown {
-			f.cover(tenant.Size.Resources)
-		}
+	for _, tenant := range tenants {
 		host.count(tenant.Size, tenant.Devices, 1)
 	}
 	host.settle()

@@ -74,6 +74,7 @@ func (f *Fleet) cover(resources api.Resources) {
 	f.layout = f.layoutWith(resources)
 	for host := range f.Hosts() {
 		host.arrange(f.layout, host.Spec.Capacity)
+		host.settle()
 	}
 	f.stale = true
 }

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"encoding/binary"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -80,6 +81,21 @@ func (s *Shape) Mismatch(host *Host) string {
 		}
 	}
 	return ""
+}
+
+// Selected yields the hosts that match a shape's selector.
+func (f *Fleet) Selected(shape *Shape) iter.Seq[*Host] {
+	hosts := f.Hosts()
+	if lists, found := f.narrowest(shape); found {
+		hosts = slices.Values(slices.Concat(lists...))
+	}
+	return func(yield func(*Host) bool) {
+		for host := range hosts {
+			if shape.Selects(host) && !yield(host) {
+				return
+			}
+		}
+	}
 }
 
 // narrowest returns the hosts that match one term of the selector, if they are

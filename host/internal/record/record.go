@@ -23,6 +23,7 @@ type Batch struct {
 	// Slots are keyed POOL/ROLE.
 	Slots  []Entry[Slot]
 	Tokens []Entry[Token]
+	Marks  []Entry[Mark]
 	// Policy is nil if it has not changed.
 	Policy *Policy
 
@@ -81,6 +82,8 @@ type HeldHost struct {
 // Host is a host. Status and StatusOnly are as in Pool.
 type Host struct {
 	Spec *api.Host `json:"spec"`
+	// Devices numbers its GPUs, if a shrink has left others than 0 to n-1.
+	Devices []int `json:"devices,omitempty"`
 
 	Status     api.HostStatus `json:"-"`
 	StatusOnly bool           `json:"-"`
@@ -167,6 +170,12 @@ type Slot struct {
 type Token struct {
 	api.Token
 	SHA256 string `json:"sha256"`
+}
+
+// Mark is what Berth last took from outside the store, such as a start-up flag
+// or a watched file, so that a restart does not take it again.
+type Mark struct {
+	Value string `json:"value"`
 }
 
 // Policy is the set in force.

@@ -1,0 +1,193 @@
+// Package core is Berth's state machine. Commands and the time go in; changes
+// and events come out. It has one writer and no I/O, clock or randomness, so
+// given the same answers from strategies and policies it decides the same in a
+// server and in a simulation.
+package core
+
+import (
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// The ports through which the core asks for judgement.
+type (
+	// Scorer ranks hosts.
+	Scorer = placement.Scorer
+	// Shadow is shown decisions.
+	Shadow = placement.Shadow
+	// Sample is one decision, as a Shadow sees it.
+	Sample = placement.Sample
+	// PlacementGate rules hosts out.
+	PlacementGate = placement.Gate
+)
+
+// Options configure a Core.
+type Options struct {
+	// NewFallback returns a built-in scorer, for each pool.
+	NewFallback func() Scorer
+	// KeepFinished bounds the tasks of finished jobs; 0 keeps all.
+	KeepFinished int
+	// Interrupt, if set, is asked between decisions whether Step should return.
+	Interrupt func() bool
+}
+
+// Core holds the state. One goroutine at a time may use it.
+type Core struct {
+	opts Options
+	meta record.Meta
+
+	// pools is in order of name.
+	pools []*pool
+	hosts map[string]*host
+	jobs  map[string]*job
+	// usage is by owner, then pool.
+	usage map[string]map[string]api.Totals
+
+	gate     PlacementGate
+	timers   *btree.BTreeG[timer]
+	finished finishedJobs
+	// turn is the pool that Step serves first, so that no pool starves another.
+	turn    int
+	journal journal
+}
+
+// Outcome is what a Put did, or would do.
+type Outcome struct {
+	Change api.Change
+	// Restarts are the indexes of the tasks that it stops or runs again.
+	Restarts []int
+}
+
+// Put creates or updates a host, job or pool. The object must be normalized, and never change.
+func (c *Core) Put(obj api.Object, dryRun bool) (Outcome, error) {
+	switch spec := obj.(type) {
+	case *api.Job:
+		return c.putJob(spec, dryRun)
+	case *api.Host:
+		return c.putHost(spec, dryRun)
+	case *api.Pool:
+		return c.putPool(spec, dryRun), nil
+	}
+	return Outcome{}, api.ErrInvalid.Errorf("a %s cannot be applied", obj.Ref().Kind)
+}
+
+// Delete removes a host, job or pool.
+func (c *Core) Delete(ref api.Ref, force bool) error {
+	if c.Lookup(ref) == nil {
+		return notFound(ref)
+	}
+	switch ref.Kind {
+	case api.KindHost:
+		return c.deleteHost(c.hosts[ref.Name], force)
+	case api.KindPool:
+		return c.deletePool(c.pool(ref.Name))
+	}
+	c.deleteJob(c.jobs[ref.Name], "")
+	return nil
+}
+
+// Lookup returns the present definition of a host, job or pool, or nil.
+func (c *Core) Lookup(ref api.Ref) api.Object {
+	switch ref.Kind {
+	case api.KindJob:
+		if j := c.jobs[ref.Name]; j != nil {
+			return j.Spec
+		}
+	case api.KindHost:
+		if h := c.hosts[ref.Name]; h != nil {
+			return h.Spec
+		}
+	case api.KindPool:
+		if p := c.pool(ref.Name); p != nil {
+			return p.spec
+		}
+	}
+	return nil
+}
+
+// stepDecisions bounds the work of one Step.
+const stepDecisions = 1024
+
+// Step places what it can in a bounded number of decisions, and reports
+// whether there is more to try. Where steps end changes no decision.
+func (c *Core) Step() (more bool) {
+	b := budget{left: stepDecisions, interrupt: c.opts.Interrupt}
+	for range c.pools {
+		c.turn = (c.turn + 1) % len(c.pools)
+		if p := c.pools[c.turn]; p.queue.busy() || p.holdIsDue(c.meta.Now) {
+			c.serve(p, &b)
+		}
+		if b.left <= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// budget is what is left of a Step.
+type budget struct {
+	left      int
+	interrupt func() bool
+}
+
+func (b *budget) spend() {
+	if b.left--; b.interrupt != nil && b.interrupt() {
+		b.left = 0
+	}
+}
+
+// SetScorer replaces a pool's scorer from the next decision on. Nil is the built-in.
+func (c *Core) SetScorer(poolName string, scorer Scorer, who record.Decider) {
+	p := c.pool(poolName)
+	if p == nil {
+		return
+	}
+	p.decider = &who
+	if scorer == nil {
+		p.decider = nil
+	}
+	if p.fleet.SetScorer(scorer) {
+		p.requeueAll()
+	}
+}
+
+// SetShadow shows a pool's decisions to a candidate scorer, or to none.
+func (c *Core) SetShadow(poolName string, shadow Shadow) {
+	if p := c.pool(poolName); p != nil {
+		p.shadow = shadow
+	}
+}
+
+// SetPlacementGate replaces the placement policy from the next decision on. Nil allows all.
+func (c *Core) SetPlacementGate(gate PlacementGate) {
+	if gate == nil && c.gate == nil {
+		return
+	}
+	c.gate = gate
+	for _, p := range c.pools {
+		c.regate(p)
+	}
+}
+
+func (c *Core) regate(p *pool) {
+	p.fleet.SetGate(c.gate)
+	p.askAgainAt = 0
+	p.requeueAll()
+	c.fleetChanged(p)
+}
+
+func (c *Core) pool(name string) *pool {
+	if at, found := slices.BinarySearchFunc(c.pools, name, comparePool); found {
+		return c.pools[at]
+	}
+	return nil
+}
+
+func notFound(ref api.Ref) error {
+	return api.ErrNotFound.Errorf("there is no %s named %q", lower(ref.Kind), ref.Name)
+}

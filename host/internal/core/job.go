@@ -1,0 +1,223 @@
+package core
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// job is a job with its tasks. Its Status is always up to date.
+type job struct {
+	mark
+	record.Job
+	pool *pool
+	size *placement.Size
+
+	// tasks is by index. Those from its end up to Span have never been placed,
+	// and take no memory; nor do those that are nil.
+	tasks []*task
+	// requeued are the indexes below len(tasks) that wait for a host.
+	requeued btree.Set[int]
+	// perHost is kept only if the job has a max_per_host.
+	perHost map[*host]int
+	rollout rollout
+
+	// line is where the job waits, if any of its tasks does.
+	line       *line
+	prev, next *job
+	hold       *hold
+}
+
+// waiting counts the tasks that want a host now.
+func (j *job) waiting() int { return j.requeued.Len() + j.Span() - len(j.tasks) }
+
+// atOnce is how many tasks the job's next decision places.
+func (j *job) atOnce() int {
+	if j.Spec.Gang {
+		return j.waiting()
+	}
+	return 1
+}
+
+// nextWaiting is the lowest index that waits.
+func (j *job) nextWaiting() int {
+	if index, found := j.requeued.Min(); found {
+		return index
+	}
+	return len(j.tasks)
+}
+
+// takeWaiting returns that task, which then waits no more.
+func (j *job) takeWaiting() *task {
+	index := j.nextWaiting()
+	if index == len(j.tasks) {
+		j.tasks = append(j.tasks, nil)
+	}
+	j.requeued.Delete(index)
+	if j.tasks[index] == nil {
+		j.tasks[index] = &task{Task: &neverPlaced, job: j, index: index}
+	}
+	return j.tasks[index]
+}
+
+// has reports whether the job has a task with this index.
+func (j *job) has(index int) bool {
+	_, hole := slices.BinarySearch(j.Holes, index)
+	return index >= 0 && index < j.Span() && !hole
+}
+
+// task returns the task at an index, or nil if it has never been placed.
+func (j *job) task(index int) *task {
+	if index < 0 || index >= len(j.tasks) {
+		return nil
+	}
+	return j.tasks[index]
+}
+
+// started yields, by index, the tasks that have been placed at least once.
+func (j *job) started() iter.Seq[*task] {
+	return func(yield func(*task) bool) {
+		for _, t := range j.tasks {
+			if t != nil && !yield(t) {
+				return
+			}
+		}
+	}
+}
+
+func (j *job) countOn(h *host, n int) {
+	if j.Spec.MaxPerHost == 0 {
+		return
+	}
+	if j.perHost == nil {
+		j.perHost = map[*host]int{}
+	}
+	if j.perHost[h] += n; j.perHost[h] == 0 {
+		delete(j.perHost, h)
+	}
+}
+
+// tally adds a task's record to the job's counts if n is 1, and takes it off if n is -1.
+func (j *job) tally(t *record.Task, n int) {
+	switch t.State {
+	case api.TaskPending:
+		j.addPending(n)
+		if t.Attempt > 0 {
+			j.rollout.down += n
+		}
+	case api.TaskPlaced:
+		j.Status.Placed += n
+		j.pool.running += n
+		if t.Revision != j.Revision {
+			j.Status.Outdated += n
+		}
+	case api.TaskStopping:
+		j.Status.Stopping += n
+	case api.TaskDone:
+		j.Status.Done += n
+	case api.TaskFailed:
+		j.Status.Failed += n
+	}
+}
+
+func (j *job) addPending(n int) {
+	j.Status.Pending += n
+	j.pool.pending += n
+}
+
+func (c *Core) putJob(spec *api.Job, dryRun bool) (Outcome, error) {
+	if j := c.jobs[spec.Name]; j != nil {
+		return c.updateJob(j, spec, dryRun)
+	}
+	p, err := c.poolFor(spec.Pool)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if !dryRun {
+		c.meta.LastJobID++
+		j := c.addJob(p, record.Job{Spec: spec, ID: c.meta.LastJobID, Created: c.meta.Now})
+		p.fleet.Arrive(j.size, *spec.Count)
+		c.journal.jobs.changed(j)
+		c.announce(api.Created, spec)
+		c.settle(j)
+	}
+	return Outcome{Change: api.Created}, nil
+}
+
+// addJob takes in a job with all its tasks pending.
+func (c *Core) addJob(p *pool, stored record.Job) *job {
+	j := &job{Job: stored, pool: p, size: p.fleet.Size(stored.Spec.Size)}
+	j.Status = api.JobStatus{}
+	j.addPending(*j.Spec.Count)
+	p.jobs++
+	c.jobs[j.Spec.Name] = j
+	c.countJob(j, 1)
+	return j
+}
+
+// countJob enters a job, or withdraws it, where it counts: in its owner's usage or among the finished.
+func (c *Core) countJob(j *job, sign int) {
+	if j.Finished == 0 {
+		c.chargeUsage(j.Spec, sign)
+	} else {
+		c.finished.count(j, sign)
+	}
+}
+
+func (c *Core) deleteJob(j *job, why string) {
+	for t := range j.started() {
+		c.vacate(t)
+		j.tally(t.Task, -1)
+	}
+	j.addPending(-j.Status.Pending)
+	c.leaveQueue(j, "the job was deleted")
+	c.setRollTimer(j, 0)
+	c.countJob(j, -1)
+	j.pool.jobs--
+	delete(c.jobs, j.Spec.Name)
+	c.journal.jobs.deleted(j)
+	c.emit(api.EventDeleted, j.Spec.Ref(), why)
+}
+
+// settle draws the consequences after a job or its tasks have changed.
+func (c *Core) settle(j *job) {
+	c.roll(j)
+	c.requeueJob(j)
+	if ended := j.Status.Done + j.Status.Failed; (ended > 0 && ended == *j.Spec.Count) != (j.Finished != 0) {
+		c.setFinished(j, j.Finished == 0)
+	}
+}
+
+// requeueJob puts a job into the line where it now belongs, if any.
+func (c *Core) requeueJob(j *job) {
+	// A gang waits until none of its members is backing off.
+	if j.waiting() == 0 || j.Spec.Gang && j.waiting() < j.Status.Pending {
+		c.leaveQueue(j, "no task waits")
+		return
+	}
+	if j.WaitingSince == 0 {
+		j.WaitingSince = c.meta.Now
+		c.journal.jobs.changed(j)
+	}
+	if j.hold != nil && j.hold.tasks != j.atOnce() {
+		c.endHold(j.pool, j.hold, "the gang changed")
+	}
+	j.pool.holds.lastChange = c.meta.Now
+	j.pool.enqueue(j)
+}
+
+func (c *Core) leaveQueue(j *job, why string) {
+	j.pool.dequeue(j)
+	if j.hold != nil {
+		c.endHold(j.pool, j.hold, why)
+	}
+	if j.WaitingSince != 0 {
+		j.WaitingSince = 0
+		c.journal.jobs.changed(j)
+	}
+}

@@ -1,0 +1,164 @@
+package core
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// mark is an object's place in the journal.
+type mark struct {
+	listed bool
+	// unsaved is set if more than its status has changed.
+	unsaved bool
+	gone    bool
+}
+
+func (m *mark) marks() *mark { return m }
+
+type marked interface{ marks() *mark }
+
+// changes lists the objects of one kind that have changed since the last flush.
+type changes[T marked] struct{ list []T }
+
+func (cs *changes[T]) statusChanged(object T) {
+	if m := object.marks(); !m.listed {
+		m.listed, cs.list = true, append(cs.list, object)
+	}
+}
+
+func (cs *changes[T]) changed(object T) {
+	object.marks().unsaved = true
+	cs.statusChanged(object)
+}
+
+func (cs *changes[T]) deleted(object T) {
+	object.marks().gone = true
+	cs.changed(object)
+}
+
+// journal collects what Flush hands over.
+type journal struct {
+	pools  changes[*pool]
+	hosts  changes[*host]
+	jobs   changes[*job]
+	tasks  []record.TaskEntry
+	events []api.Event
+}
+
+func (c *Core) emit(what api.EventType, ref api.Ref, message string) {
+	c.journal.events = append(c.journal.events, api.Event{Time: c.meta.Now, Type: what, Kind: ref.Kind, Name: ref.Name, Message: message})
+}
+
+func (c *Core) emitTask(what api.EventType, t *api.Task) {
+	c.journal.events = append(c.journal.events, api.Event{Time: c.meta.Now, Type: what, Kind: api.KindTask, Name: t.Job, Task: t, Message: t.Reason})
+}
+
+func (c *Core) announce(change api.Change, object api.Object) {
+	c.emit(api.EventType(change), object.Ref(), "")
+}
+
+// Flush returns the changes since the last call, or nil if there are none.
+func (c *Core) Flush() *record.Batch {
+	jn := &c.journal
+	if len(jn.pools.list)+len(jn.hosts.list)+len(jn.jobs.list) == 0 {
+		return nil
+	}
+	meta := c.meta
+	batch := &record.Batch{Meta: &meta, Tasks: jn.tasks, Events: jn.events}
+	jn.tasks, jn.events = nil, nil
+	// Hosts and jobs go first, because they bring their pools' status up to date.
+	batch.Hosts = flush(&jn.hosts, c.flushHost)
+	batch.Jobs = flush(&jn.jobs, func(j *job) (string, *record.Job) { return c.flushJob(j, batch) })
+	batch.Pools = flush(&jn.pools, func(p *pool) (string, *record.Pool) { return p.flush(batch) })
+	if len(batch.DroppedJobs) > 0 {
+		slices.Sort(batch.DroppedJobs)
+		batch.Tasks = slices.DeleteFunc(batch.Tasks, func(t record.TaskEntry) bool {
+			_, dropped := slices.BinarySearch(batch.DroppedJobs, t.JobID)
+			return dropped
+		})
+	}
+	return batch
+}
+
+// flush makes an entry for each name. An object that took the name of a deleted one is listed after it, and wins.
+func flush[T marked, R any](cs *changes[T], recordOf func(T) (string, *R)) []record.Entry[R] {
+	entries := make([]record.Entry[R], 0, len(cs.list))
+	var deletedAt map[string]int
+	for _, object := range cs.list {
+		key, value := recordOf(object)
+		m := object.marks()
+		if m.listed, m.unsaved = false, false; m.gone {
+			value = nil
+		}
+		if at, found := deletedAt[key]; found {
+			entries[at].Value = value
+			continue
+		}
+		if m.gone {
+			if deletedAt == nil {
+				deletedAt = map[string]int{}
+			}
+			deletedAt[key] = len(entries)
+		}
+		entries = append(entries, record.Entry[R]{Key: key, Value: value})
+	}
+	clear(cs.list)
+	cs.list = cs.list[:0]
+	return entries
+}
+
+func (c *Core) flushHost(h *host) (string, *record.Host) {
+	status := api.HostStatus{Tasks: len(h.tasks), Allocated: h.Used(), Devices: h.DeviceUse(), Overcommitted: h.Overcommitted()}
+	if h.held != nil {
+		status.HeldFor = h.held.hold.job.Spec.Name
+	}
+	h.pool.allocated.Add(h.reported, -1)
+	h.pool.allocated.Add(status.Allocated, 1)
+	c.journal.pools.statusChanged(h.pool)
+	devices := h.DeviceNumbers()
+	statusOnly := !h.unsaved && slices.Equal(devices, h.savedDevices)
+	h.reported, h.savedDevices = status.Allocated, devices
+	return h.Spec.Name, &record.Host{Spec: h.Spec, Devices: devices, Status: status, StatusOnly: statusOnly}
+}
+
+func (c *Core) flushJob(j *job, batch *record.Batch) (string, *record.Job) {
+	if j.gone {
+		batch.DroppedJobs = append(batch.DroppedJobs, j.ID)
+	}
+	c.journal.pools.statusChanged(j.pool)
+	stored := j.Job
+	stored.StatusOnly = !j.unsaved
+	stored.Status.Created, stored.Status.Finished, stored.Status.Halted = j.Created, j.Finished, j.Halted
+	return j.Spec.Name, &stored
+}
+
+func (p *pool) flush(batch *record.Batch) (string, *record.Pool) {
+	name := p.spec.Name
+	p.fleet.SaveDemand(func(key string, w *placement.Weight) {
+		entry := record.Entry[record.Demand]{Key: name + "/" + key}
+		if w != nil {
+			entry.Value = &record.Demand{Pool: name, Size: w.Size.Resources, Settled: w.Settled, Recent: w.Recent}
+		}
+		batch.Demand = append(batch.Demand, entry)
+	})
+	stored := &record.Pool{Spec: p.spec, NextHold: p.holds.notBefore, StatusOnly: !p.unsaved, Status: api.PoolStatus{
+		Hosts: p.fleet.Len(), Jobs: p.jobs, Pending: p.pending, Placed: p.running,
+		Capacity: maps.Clone(p.capacity), Allocated: maps.Clone(p.allocated),
+	}}
+	for _, hd := range p.holds.list {
+		stored.Holds = append(stored.Holds, hd.record())
+	}
+	return name, stored
+}
+
+func (hd *hold) record() record.Hold {
+	stored := record.Hold{Job: hd.job.Spec.Name, Progress: hd.progress}
+	for _, held := range hd.hosts {
+		stored.Hosts = append(stored.Hosts, record.HeldHost{Host: held.host.Spec.Name, Tasks: held.tasks})
+	}
+	return stored
+}

@@ -1,0 +1,196 @@
+package core
+
+import (
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// builtinScorer is the name under which the fallback's decisions are recorded.
+const builtinScorer = "pack"
+
+var (
+	byBuiltin  = &record.Decider{Name: builtinScorer}
+	byFallback = &record.Decider{Name: builtinScorer, Fallback: true}
+)
+
+// serve tries a pool's waiting jobs in order, and then sees to those that starve.
+func (c *Core) serve(p *pool, b *budget) {
+	for b.left > 0 {
+		if l := c.nextLine(p); l != nil {
+			c.try(p, l, b)
+		} else if p.holdIsDue(c.meta.Now) {
+			c.reviewHolds(p, b)
+		} else {
+			break
+		}
+	}
+	if p.askAgainAt == 0 && p.fleet.Doubtful() {
+		p.askAgainAt = c.meta.Now.Add(askAgainAfter)
+	}
+}
+
+// try places what it can of a line's next job, and parks the line if the job gets stuck.
+func (c *Core) try(p *pool, l *line, b *budget) {
+	j := l.at
+	if p.limited(j) {
+		p.queue.park(l, true)
+		b.spend()
+		return
+	}
+	rule := &taskRule{job: j, runTime: j.runTime(), now: c.meta.Now}
+	search := p.fleet.Search(l.shape, rule)
+	var placed bool
+	if j.Spec.Gang {
+		placed = c.placeGang(j, &search)
+		b.spend()
+	} else {
+		placed = c.placeTasks(j, &search, b)
+	}
+	search.Close()
+	if placed {
+		c.settle(j)
+	} else if !p.queue.backfill(l, rule.window) {
+		p.queue.park(l, false)
+		p.expectStarvation(l)
+	}
+}
+
+// placeTasks places a job's tasks one by one, for as long as it stays first in the queue.
+func (c *Core) placeTasks(j *job, search *placement.Search, b *budget) (placed bool) {
+	p := j.pool
+	for version := p.queue.version; b.left > 0 && version == p.queue.version && j.waiting() > 0 && !p.limited(j); {
+		b.spend()
+		pick, found := search.Next()
+		if !found {
+			break
+		}
+		c.compare(j, search, &pick).show(c, j)
+		p.fleet.Take(pick.Host, j.size, pick.Devices)
+		c.start(j, &pick)
+		if placed = true; j.hold != nil {
+			c.endHold(p, j.hold, "a task was placed")
+		}
+	}
+	return placed
+}
+
+// largeGang is the size from which counting the room is cheaper than a trial that may fail.
+const largeGang = 64
+
+// placeGang places all of a gang's waiting tasks, or none.
+func (c *Core) placeGang(j *job, search *placement.Search) (placed bool) {
+	count := j.waiting()
+	if count >= largeGang && !j.mayHaveRoomFor(count) {
+		return false
+	}
+	var trial plan
+	for len(trial.picks) < count {
+		pick, found := search.Next()
+		if !found {
+			trial.undo(j)
+			return false
+		}
+		trial.add(j, pick, c.compare(j, search, &pick))
+	}
+	c.commit(j, &trial)
+	return true
+}
+
+func (j *job) mayHaveRoomFor(count int) bool {
+	for member := range j.pool.fleet.Selected(j.line.shape) {
+		if count -= j.capPerHost(j.pool.host(member), member.Slots(j.size)); count <= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// capPerHost cuts a number of further tasks on a host to what max_per_host allows.
+func (j *job) capPerHost(h *host, slots int) int {
+	if j.Spec.MaxPerHost == 0 {
+		return slots
+	}
+	return max(0, min(slots, j.Spec.MaxPerHost-j.perHost[h]))
+}
+
+// plan is room taken on trial. Nobody is told of it until it is committed.
+type plan struct {
+	picks       []placement.Pick
+	comparisons []comparison
+}
+
+func (pl *plan) add(j *job, pick placement.Pick, shown comparison) {
+	j.pool.fleet.Take(pick.Host, j.size, pick.Devices)
+	j.countOn(j.pool.host(pick.Host), 1)
+	pl.picks, pl.comparisons = append(pl.picks, pick), append(pl.comparisons, shown)
+}
+
+func (pl *plan) undo(j *job) {
+	for _, pick := range pl.picks {
+		j.pool.fleet.Give(pick.Host, j.size, pick.Devices)
+		j.countOn(j.pool.host(pick.Host), -1)
+	}
+}
+
+func (c *Core) commit(j *job, pl *plan) {
+	if j.hold != nil {
+		c.endHold(j.pool, j.hold, "the gang was placed")
+	}
+	for i := range pl.picks {
+		pl.comparisons[i].show(c, j)
+		j.countOn(j.pool.host(pl.picks[i].Host), -1)
+		c.start(j, &pl.picks[i])
+	}
+}
+
+// comparison is a decision on its way to the pool's shadow, if that wants it.
+type comparison struct{ sample *Sample }
+
+func (c *Core) compare(j *job, search *placement.Search, pick *placement.Pick) comparison {
+	p := j.pool
+	if p.shadow == nil || !p.shadow.Wants(p.fleet.Len()) {
+		return comparison{}
+	}
+	return comparison{search.Sample(p.shadow, j.Spec, pick)}
+}
+
+// show hands over the decision that is about to place the job's next task.
+func (cp comparison) show(c *Core, j *job) {
+	if cp.sample != nil {
+		cp.sample.Time, cp.sample.Task = c.meta.Now, api.TaskName(j.Spec.Name, j.nextWaiting())
+		j.pool.shadow.Compare(cp.sample)
+	}
+}
+
+func (p *pool) deciderOf(pick *placement.Pick) *record.Decider {
+	switch {
+	case p.decider == nil:
+		return byBuiltin
+	case pick.Builtin:
+		return byFallback
+	}
+	return p.decider
+}
+
+// taskRule is the rules that change as tasks come and go: max_per_host and holds.
+type taskRule struct {
+	job     *job
+	runTime api.Duration
+	now     api.Time
+	// window is the longest that a job could have run on a host that was refused for its hold.
+	window api.Duration
+}
+
+func (r *taskRule) Allows(member *placement.Host) bool {
+	h := r.job.pool.host(member)
+	if r.job.capPerHost(h, 1) == 0 {
+		return false
+	}
+	window, held := h.heldAgainst(r.job, r.now)
+	if !held || r.runTime <= window {
+		return true
+	}
+	r.window, h.held.hold.blocked = max(r.window, window), true
+	return false
+}

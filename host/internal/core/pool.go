@@ -1,0 +1,101 @@
+package core
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// pool is a fleet with its queue.
+type pool struct {
+	mark
+	spec  *api.Pool
+	fleet *placement.Fleet
+	// hosts is indexed by their slots in the fleet.
+	hosts []*host
+	queue queue
+	holds holds
+	// placed is what each owner has placed. It is kept only while there are limits.
+	placed map[string]api.Totals
+
+	// decider is nil while the built-in scorer is the pool's own.
+	decider *record.Decider
+	shadow  Shadow
+	// askAgainAt is when denials that were only timeouts are forgotten.
+	askAgainAt api.Time
+
+	jobs                int
+	pending, running    int
+	capacity, allocated api.Totals
+}
+
+func comparePool(p *pool, name string) int { return strings.Compare(p.spec.Name, name) }
+
+func (c *Core) addPool(spec *api.Pool) *pool {
+	p := &pool{spec: spec, fleet: placement.NewFleet(c.opts.NewFallback()), capacity: api.Totals{}, allocated: api.Totals{}}
+	p.queue.reset()
+	p.holds.reviewAt = api.Forever
+	p.fleet.SetGate(c.gate)
+	p.countPlaced()
+	at, _ := slices.BinarySearchFunc(c.pools, spec.Name, comparePool)
+	c.pools = slices.Insert(c.pools, at, p)
+	return p
+}
+
+func (c *Core) putPool(spec *api.Pool, dryRun bool) Outcome {
+	p := c.pool(spec.Name)
+	change := api.Created
+	if p != nil {
+		if change = api.Updated; reflect.DeepEqual(p.spec, spec) {
+			return Outcome{Change: api.Unchanged}
+		}
+	}
+	if dryRun {
+		return Outcome{Change: change}
+	}
+	if p == nil {
+		p = c.addPool(spec)
+	}
+	old := p.spec
+	p.spec = spec
+	if !reflect.DeepEqual(old.Limits, spec.Limits) {
+		p.countPlaced()
+		p.requeueAll()
+		c.fleetChanged(p)
+	}
+	if *old.StarveAfter != *spec.StarveAfter {
+		c.endHolds(p, "the pool's starve_after changed")
+	}
+	c.journal.pools.changed(p)
+	c.announce(change, spec)
+	return Outcome{Change: change}
+}
+
+func (c *Core) deletePool(p *pool) error {
+	if p.spec.Name == api.DefaultPool {
+		return api.ErrConflict.Errorf("the pool %q always exists", api.DefaultPool)
+	}
+	if p.fleet.Len() > 0 || p.jobs > 0 {
+		return api.ErrConflict.Errorf("pool %q still has %s and %s: delete them first",
+			p.spec.Name, counted(p.fleet.Len(), "host"), counted(p.jobs, "job"))
+	}
+	c.pools = slices.DeleteFunc(c.pools, func(other *pool) bool { return other == p })
+	p.fleet.ForgetDemand()
+	c.journal.pools.deleted(p)
+	c.announce(api.Deleted, p.spec)
+	return nil
+}
+
+// poolFor returns the pool that an object names.
+func (c *Core) poolFor(name string) (*pool, error) {
+	if p := c.pool(name); p != nil {
+		return p, nil
+	}
+	return nil, notFound(api.Ref{Kind: api.KindPool, Name: name})
+}
+
+func (p *pool) host(member *placement.Host) *host { return p.hosts[member.Slot] }

@@ -1,0 +1,171 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+)
+
+// rank is a place in the queue: by priority, then arrival.
+type rank struct {
+	priority int
+	arrival  uint64
+}
+
+func (j *job) rank() rank { return rank{j.Spec.Priority, j.ID} }
+
+func (r rank) before(other rank) bool {
+	return r.priority > other.priority || r.priority == other.priority && r.arrival < other.arrival
+}
+
+// queue hands out jobs in order, but only those that something may have helped
+// since they were last tried. So waiting costs nothing while nothing changes.
+type queue struct {
+	lines         map[lineKey]*line
+	ready, parked *btree.BTreeG[*line]
+	// backfilling are lines whose at may be past their head.
+	backfilling []*line
+
+	// gains are the hosts that may have more to offer than when the parked lines were
+	// tried. The parked lines up to swept have been tested against them.
+	gains    []*host
+	swept    line
+	envelope placement.Envelope
+	// enveloped is set while the envelope covers the gains.
+	enveloped bool
+	// version changes with each gain, after which the queue is served from its front again.
+	version uint64
+}
+
+func (q *queue) reset() {
+	q.forgetGains()
+	byRank := func(a, b *line) bool { return a.rank.before(b.rank) }
+	*q = queue{lines: map[lineKey]*line{}, ready: newTree(byRank), parked: newTree(byRank), version: q.version + 1}
+}
+
+func (q *queue) busy() bool { return q.ready.Len() > 0 || len(q.gains) > 0 }
+
+// enqueue puts a job with waiting tasks into its line, unless it is there.
+func (p *pool) enqueue(j *job) {
+	var shape *placement.Shape
+	if j.line != nil {
+		shape = j.line.shape
+	} else {
+		shape = p.fleet.Shape(j.Spec, j.size)
+	}
+	key := lineKey{shape: shape.Key, priority: j.Spec.Priority, atOnce: j.atOnce(), maxPerHost: j.Spec.MaxPerHost}
+	if p.placed != nil {
+		key.owner = j.Spec.Owner
+	}
+	if j.hold != nil || len(j.perHost) > 0 {
+		key.only = j
+	}
+	if j.line != nil && j.line.key == key {
+		if key.only != nil {
+			// What max_per_host leaves open may have changed.
+			j.line.hopelessIn = 0
+			p.expectStarvation(j.line)
+		}
+		return
+	}
+	q := &p.queue
+	p.dequeue(j)
+	l := q.lines[key]
+	if l == nil {
+		l = &line{key: key, shape: shape, shortest: api.Never}
+		q.lines[key] = l
+	} else {
+		q.lift(l)
+	}
+	l.insert(j)
+	q.put(l, l.head, false)
+}
+
+// requeueAll sorts the waiting jobs into lines anew, and has them all tried.
+func (p *pool) requeueAll() {
+	var jobs []*job
+	for _, l := range p.queue.lines {
+		for j := l.head; j != nil; j = j.next {
+			jobs = append(jobs, j)
+		}
+	}
+	slices.SortFunc(jobs, func(a, b *job) int { return cmp.Compare(a.ID, b.ID) })
+	p.queue.reset()
+	p.holds.starving = nil
+	for _, j := range jobs {
+		j.line, j.prev, j.next = nil, nil, nil
+		p.enqueue(j)
+	}
+}
+
+// dequeue takes a job out of its line, if it is in one.
+func (p *pool) dequeue(j *job) {
+	q, l := &p.queue, j.line
+	if l == nil {
+		return
+	}
+	next := j.next
+	l.unlink(j)
+	if l.at != j {
+		return
+	}
+	q.lift(l)
+	switch {
+	case l.head == nil:
+		delete(q.lines, l.key)
+		l.at = nil
+	case next == nil:
+		q.put(l, l.head, false)
+	default:
+		q.put(l, next, l.parked)
+		p.expectStarvation(l)
+	}
+}
+
+// lift takes a line out of the order, so that its rank can change.
+func (q *queue) lift(l *line) { q.tree(l.parked).Delete(l) }
+
+func (q *queue) put(l *line, at *job, parked bool) {
+	l.at, l.rank, l.parked = at, at.rank(), parked
+	q.tree(parked).Set(l)
+}
+
+func (q *queue) tree(parked bool) *btree.BTreeG[*line] {
+	if parked {
+		return q.parked
+	}
+	return q.ready
+}
+
+// park sets a line aside until something could help it.
+func (q *queue) park(l *line, limited bool) {
+	q.lift(l)
+	q.put(l, l.head, true)
+	l.limited = limited
+}
+
+// backfill moves on to the line's next job that ends within a window, and reports whether there is one.
+func (q *queue) backfill(l *line, window api.Duration) bool {
+	if l.shortest > window {
+		return false
+	}
+	for j := l.at.next; j != nil; j = j.next {
+		if j.runTime() <= window {
+			if l.at == l.head {
+				q.backfilling = append(q.backfilling, l)
+			}
+			q.lift(l)
+			q.put(l, j, false)
+			return true
+		}
+	}
+	l.shortest = api.Never
+	for j := l.head; j != nil; j = j.next {
+		l.shortest = min(l.shortest, j.runTime())
+	}
+	return false
+}

@@ -1,0 +1,180 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// New returns a core with a stored state, which may be nil. It asks no strategy and no policy.
+func New(opts Options, state *record.Batch) (*Core, error) {
+	c := &Core{
+		opts: opts, hosts: map[string]*host{}, jobs: map[string]*job{}, usage: map[string]map[string]api.Totals{},
+		timers: newTree(timer.before), finished: newFinishedJobs(),
+	}
+	if state != nil {
+		if err := c.restore(state); err != nil {
+			return nil, fmt.Errorf("the stored state is inconsistent: %w", err)
+		}
+	}
+	if c.pool(api.DefaultPool) == nil {
+		spec, err := api.Normalize(&api.Pool{Name: api.DefaultPool})
+		if err != nil {
+			return nil, err
+		}
+		c.journal.pools.changed(c.addPool(spec.(*api.Pool)))
+	}
+	return c, nil
+}
+
+func (c *Core) restore(state *record.Batch) error {
+	if state.Meta != nil {
+		c.meta = *state.Meta
+	}
+	for _, entry := range state.Pools {
+		c.journal.pools.statusChanged(c.addPool(entry.Value.Spec))
+	}
+	for _, stage := range []func(*record.Batch) error{c.restoreHosts, c.restoreJobs, c.restoreDemand, c.restoreHolds} {
+		if err := stage(state); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Core) restoreHosts(state *record.Batch) error {
+	for _, entry := range state.Hosts {
+		p, err := c.poolFor(entry.Value.Spec.Pool)
+		if err != nil {
+			return fmt.Errorf("host %s: %w", entry.Key, err)
+		}
+		h := c.addHost(p, entry.Value.Spec)
+		h.savedDevices = entry.Value.Devices
+		c.journal.hosts.statusChanged(h)
+	}
+	return nil
+}
+
+func (c *Core) restoreJobs(state *record.Batch) error {
+	byID := make(map[uint64]*job, len(state.Jobs))
+	for _, entry := range state.Jobs {
+		p, err := c.poolFor(entry.Value.Spec.Pool)
+		if err != nil {
+			return fmt.Errorf("job %s: %w", entry.Key, err)
+		}
+		byID[entry.Value.ID] = c.addJob(p, *entry.Value)
+	}
+	for _, entry := range state.Tasks {
+		if err := c.restoreTask(byID[entry.JobID], entry); err != nil {
+			return fmt.Errorf("task %s: %w", api.TaskName(entry.Value.Job, entry.Index), err)
+		}
+	}
+	for _, entry := range state.Hosts {
+		c.hosts[entry.Key].restoreRoom()
+	}
+	for _, j := range slices.SortedFunc(maps.Values(byID), func(a, b *job) int { return cmp.Compare(a.ID, b.ID) }) {
+		j.findUnstarted()
+		c.journal.jobs.statusChanged(j)
+		c.settle(j)
+	}
+	return nil
+}
+
+func (c *Core) restoreTask(j *job, entry record.TaskEntry) error {
+	if j == nil || !j.has(entry.Index) {
+		return fmt.Errorf("job %d has no such task", entry.JobID)
+	}
+	t := &task{Task: entry.Value, job: j, index: entry.Index}
+	j.grow(t.index + 1)
+	j.tasks[t.index] = t
+	j.addPending(-1)
+	j.tally(t.Task, 1)
+	if t.Revision == j.Revision {
+		j.rollout.lastStart = max(j.rollout.lastStart, t.Started)
+	}
+	switch {
+	case t.State == api.TaskPending && t.Due != 0:
+		c.timers.Set(timer{t.Due, j, t.index})
+	case t.State == api.TaskPending:
+		j.requeued.Insert(t.index)
+	case t.State == api.TaskPlaced:
+		h := c.hosts[t.Host]
+		if h == nil || h.pool != j.pool {
+			return fmt.Errorf("its pool has no host %q", t.Host)
+		}
+		if t.size = j.size; t.Revision != j.Revision {
+			t.size = j.pool.fleet.Size(t.Size)
+		}
+		h.admit(t)
+		j.pool.chargeOwner(j.Spec.Owner, t.Size, 1)
+	}
+	return nil
+}
+
+func (j *job) grow(length int) {
+	if length > len(j.tasks) {
+		j.tasks = append(j.tasks, make([]*task, length-len(j.tasks))...)
+	}
+}
+
+// findUnstarted queues the tasks without a record that lie among those with one.
+func (j *job) findUnstarted() {
+	if len(j.Holes) > 0 {
+		j.grow(j.Holes[len(j.Holes)-1] + 1)
+	}
+	for index, t := range j.tasks {
+		if t == nil && j.has(index) {
+			j.requeued.Insert(index)
+		}
+	}
+}
+
+func (h *host) restoreRoom() {
+	tenants := make([]placement.Tenant, len(h.tasks))
+	for i, t := range h.tasks {
+		tenants[i] = placement.Tenant{Size: t.size, Devices: t.Devices}
+	}
+	h.pool.fleet.Restore(h.Host, h.savedDevices, tenants)
+}
+
+func (c *Core) restoreDemand(state *record.Batch) error {
+	weights := map[*pool][]placement.Weight{}
+	for _, entry := range state.Demand {
+		stored := entry.Value
+		p, err := c.poolFor(stored.Pool)
+		if err != nil {
+			return fmt.Errorf("demand: %w", err)
+		}
+		weights[p] = append(weights[p], placement.Weight{Size: p.fleet.Size(stored.Size), Settled: stored.Settled, Recent: stored.Recent})
+	}
+	for _, p := range c.pools {
+		p.fleet.RestoreDemand(weights[p])
+	}
+	return nil
+}
+
+func (c *Core) restoreHolds(state *record.Batch) error {
+	for _, entry := range state.Pools {
+		p := c.pool(entry.Key)
+		p.holds.notBefore = entry.Value.NextHold
+		for _, stored := range entry.Value.Holds {
+			hd := &hold{job: c.jobs[stored.Job], progress: stored.Progress}
+			if hd.job == nil || hd.job.line == nil {
+				return fmt.Errorf("hosts are held for %s, which does not wait", stored.Job)
+			}
+			for _, held := range stored.Hosts {
+				if c.hosts[held.Host] == nil {
+					return fmt.Errorf("there is no host %q to hold", held.Host)
+				}
+				hd.hosts = append(hd.hosts, &heldHost{host: c.hosts[held.Host], tasks: held.Tasks})
+			}
+			p.addHold(hd)
+		}
+	}
+	return nil
+}

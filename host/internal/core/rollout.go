@@ -1,0 +1,69 @@
+package core
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// provingTime is how long new tasks must last before more old ones are
+// stopped. Without it all would be replaced before the first could fail.
+const provingTime = api.Duration(5 * time.Second)
+
+const replacedReason = "the job changed"
+
+// rollout is the progress of replacing a job's outdated tasks. All of it follows from their records.
+type rollout struct {
+	// down counts tasks that have run and are pending again.
+	down int
+	// lastStart is the latest start under the present definition.
+	lastStart api.Time
+	// next is an index below which no task is outdated.
+	next    int
+	timerAt api.Time
+}
+
+// roll stops as many outdated tasks as the job can do without.
+func (c *Core) roll(j *job) {
+	r := &j.rollout
+	spare := j.Spec.MaxUnavailable - r.down
+	if j.Spec.Gang {
+		spare = j.Status.Outdated
+	}
+	if j.Status.Outdated == 0 || j.Halted || spare <= 0 {
+		c.setRollTimer(j, 0)
+		return
+	}
+	if proven := r.lastStart.Add(provingTime); r.lastStart != 0 && c.meta.Now < proven {
+		c.setRollTimer(j, proven)
+		return
+	}
+	c.setRollTimer(j, 0)
+	for ; spare > 0 && r.next < len(j.tasks); r.next++ {
+		if t := j.tasks[r.next]; t != nil && t.State == api.TaskPlaced && t.Revision != j.Revision {
+			c.requeue(t, exit{reason: replacedReason}, 0, 0)
+			spare--
+		}
+	}
+}
+
+// haltRollout keeps the old tasks running once a new one has failed.
+func (c *Core) haltRollout(failed *task) {
+	if j := failed.job; j.Status.Outdated > 0 && failed.Revision == j.Revision && !j.Halted {
+		j.Halted = true
+		c.journal.jobs.changed(j)
+		c.emit(api.EventHalted, j.Spec.Ref(), fmt.Sprintf("task %d failed, so %s keep the earlier definition",
+			failed.index, counted(j.Status.Outdated, "task")))
+	}
+}
+
+func (c *Core) setRollTimer(j *job, at api.Time) {
+	if j.rollout.timerAt == at {
+		return
+	}
+	c.timers.Delete(timer{j.rollout.timerAt, j, wholeJob})
+	if j.rollout.timerAt = at; at != 0 {
+		c.timers.Set(timer{at, j, wholeJob})
+	}
+}

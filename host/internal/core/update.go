@@ -1,0 +1,148 @@
+package core
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+func (c *Core) updateJob(j *job, spec *api.Job, dryRun bool) (Outcome, error) {
+	if reflect.DeepEqual(j.Spec, spec) {
+		return Outcome{Change: api.Unchanged}, nil
+	}
+	if spec.Pool != j.Spec.Pool {
+		return Outcome{}, api.ErrConflict.Errorf("pool: job %q is in pool %q; delete it to create it in another", spec.Name, j.Spec.Pool)
+	}
+	surplus, replaces := j.surplus(*spec.Count), replacesTasks(j.Spec, spec)
+	outcome := Outcome{Change: api.Updated, Restarts: j.restarts(surplus, replaces)}
+	if dryRun {
+		return outcome, nil
+	}
+	c.announce(api.Updated, spec)
+	added := *spec.Count - *j.Spec.Count
+	if j.hold != nil && (replaces || spec.Priority != j.Spec.Priority) {
+		c.endHold(j.pool, j.hold, "the job changed")
+	}
+	j.pool.dequeue(j)
+	c.countJob(j, -1)
+	c.dropTasks(j, surplus)
+	j.addTasks(added)
+	j.redefine(spec, replaces)
+	c.countJob(j, 1)
+	if replaces {
+		c.rerunEnded(j)
+		added = *spec.Count
+	}
+	j.pool.fleet.Arrive(j.size, added)
+	c.journal.jobs.changed(j)
+	c.settle(j)
+	c.endLimitedHolds(j.pool)
+	c.trimFinished()
+	return outcome, nil
+}
+
+// replacesTasks reports whether a change is one that running tasks cannot take in place.
+func replacesTasks(old, spec *api.Job) bool {
+	rest := *spec
+	rest.Count, rest.Priority, rest.Labels, rest.Grace, rest.MaxUnavailable = old.Count, old.Priority, old.Labels, old.Grace, old.MaxUnavailable
+	return !reflect.DeepEqual(old, &rest)
+}
+
+// surplus returns, in order, the indexes that a lower count drops: pending tasks, then the highest.
+func (j *job) surplus(count int) []int {
+	var drop []int
+	wanted := *j.Spec.Count - count
+	for _, pending := range []bool{true, false} {
+		for index := j.Span() - 1; index >= 0 && len(drop) < wanted; index-- {
+			if t := j.task(index); j.has(index) && (t == nil || t.State == api.TaskPending) == pending {
+				drop = append(drop, index)
+			}
+		}
+	}
+	slices.Sort(drop)
+	return drop
+}
+
+// restarts lists the tasks that an update stops or runs again.
+func (j *job) restarts(surplus []int, replaces bool) []int {
+	if len(surplus) == 0 && !replaces {
+		return nil
+	}
+	var indexes []int
+	for t := range j.started() {
+		_, dropped := slices.BinarySearch(surplus, t.index)
+		if dropped && t.host != nil || !dropped && replaces && t.State != api.TaskPending {
+			indexes = append(indexes, t.index)
+		}
+	}
+	return indexes
+}
+
+func (c *Core) dropTasks(j *job, indexes []int) {
+	span := j.Span()
+	for _, index := range indexes {
+		t := j.task(index)
+		if t == nil {
+			j.requeued.Delete(index)
+			j.addPending(-1)
+			continue
+		}
+		last := c.stopped(t, exit{reason: "the job's count was lowered"})
+		j.tally(t.Task, -1)
+		j.tasks[index] = nil
+		c.journal.tasks = append(c.journal.tasks, record.TaskEntry{JobID: j.ID, Index: index})
+		c.emitTask(api.EventDeleted, &last.Task)
+	}
+	holes := slices.Concat(j.Holes, indexes)
+	slices.Sort(holes)
+	for len(holes) > 0 && holes[len(holes)-1] == span-1 {
+		holes, span = holes[:len(holes)-1], span-1
+	}
+	j.Holes, j.tasks = slices.Clone(holes), j.tasks[:min(span, len(j.tasks))]
+}
+
+// addTasks makes n more tasks pending, in the holes first.
+func (j *job) addTasks(n int) {
+	if n <= 0 {
+		return
+	}
+	j.addPending(n)
+	filled := min(n, len(j.Holes))
+	for _, index := range j.Holes[:filled] {
+		j.requeued.Insert(index)
+	}
+	j.Holes = j.Holes[filled:]
+}
+
+// redefine gives a job its new definition, and counts its placed tasks again under it.
+func (j *job) redefine(spec *api.Job, replaces bool) {
+	old := j.Spec
+	if j.Spec = spec; !replaces {
+		return
+	}
+	j.size, j.perHost = j.pool.fleet.Size(spec.Size), nil
+	j.Revision++
+	j.Halted, j.Status.Outdated, j.rollout.lastStart, j.rollout.next = false, j.Status.Placed, 0, 0
+	for t := range j.started() {
+		if t.host == nil {
+			continue
+		}
+		j.countOn(t.host, 1)
+		if old.Owner != spec.Owner {
+			j.pool.chargeOwner(old.Owner, t.Size, -1)
+			j.pool.chargeOwner(spec.Owner, t.Size, 1)
+			j.pool.gain(t.host)
+		}
+	}
+}
+
+// rerunEnded queues the tasks that do not run, so that the new definition gets a fresh start.
+func (c *Core) rerunEnded(j *job) {
+	for t := range j.started() {
+		if t.host == nil {
+			c.requeue(t, exit{reason: replacedReason}, 0, 0)
+		}
+	}
+}

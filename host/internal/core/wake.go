@@ -1,0 +1,111 @@
+package core
+
+import (
+	"math"
+
+	"github.com/berth-scheduler/berth/host/internal/placement"
+)
+
+// gain notes that a host may now take something that it could not before.
+func (p *pool) gain(h *host) {
+	q := &p.queue
+	q.version++
+	for _, l := range q.backfilling {
+		if l.at != l.head {
+			q.lift(l)
+			q.put(l, l.head, false)
+		}
+	}
+	q.backfilling = q.backfilling[:0]
+	if q.parked.Len() == 0 {
+		return
+	}
+	q.swept.rank, q.enveloped = rank{priority: math.MaxInt}, false
+	if !h.gained {
+		h.gained, q.gains = true, append(q.gains, h)
+	}
+}
+
+func (q *queue) forgetGains() {
+	for _, h := range q.gains {
+		h.gained = false
+	}
+	q.gains = nil
+}
+
+// nextLine returns the line of the first job that is worth a try, or nil.
+func (c *Core) nextLine(p *pool) *line {
+	q := &p.queue
+	first, _ := q.ready.Min()
+	if len(q.gains) == 0 {
+		return first
+	}
+	var woken *line
+	exhausted := true
+	q.parked.Ascend(&q.swept, func(l *line) bool {
+		switch {
+		case l.rank == q.swept.rank:
+			return true
+		case first != nil && first.rank.before(l.rank):
+		case c.mayBeHelped(p, l):
+			woken = l
+		default:
+			return true
+		}
+		exhausted = false
+		return false
+	})
+	if woken != nil {
+		q.lift(woken)
+		q.put(woken, woken.head, false)
+		first = woken
+	}
+	if exhausted {
+		q.forgetGains()
+	} else if q.swept.rank.before(first.rank) {
+		q.swept.rank = first.rank
+	}
+	return first
+}
+
+// manyGains is the number of gains from which it pays to test their envelope first.
+const manyGains = 16
+
+// mayBeHelped reports whether the gains could let a parked line place something.
+func (c *Core) mayBeHelped(p *pool, l *line) bool {
+	if l.limited {
+		return !p.limited(l.head)
+	}
+	q, size := &p.queue, l.shape.Size
+	if len(q.gains) > manyGains && !q.envelopeOfGains().Fits(size) {
+		return false
+	}
+	for _, h := range q.gains {
+		if h.gone || !h.Fits(size) || !l.shape.Selects(h.Host) {
+			continue
+		}
+		if rule := (taskRule{job: l.head, runTime: l.shortest, now: c.meta.Now}); rule.Allows(h.Host) {
+			return true
+		}
+	}
+	return false
+}
+
+func (q *queue) envelopeOfGains() *placement.Envelope {
+	if !q.enveloped {
+		q.envelope = placement.Envelope{}
+		for _, h := range q.gains {
+			if !h.gone {
+				q.envelope.Include(h.Host)
+			}
+		}
+		q.enveloped = true
+	}
+	return &q.envelope
+}
+
+// Settled reports whether each of a job's tasks is placed or known not to fit.
+func (c *Core) Settled(name string) bool {
+	j := c.jobs[name]
+	return j == nil || j.line == nil || j.line.parked && !c.mayBeHelped(j.pool, j.line)
+}
