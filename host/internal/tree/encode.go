@@ -10,9 +10,12 @@ import (
 )
 
 // JSON writes the value compactly, with keys in order. Its error is a Problem.
-func (n *Node) JSON() ([]byte, error) { return n.appendJSON(nil) }
+func (n *Node) JSON() ([]byte, error) { return n.appendJSON(nil, true) }
 
-func (n *Node) appendJSON(out []byte) ([]byte, error) {
+// JSONAsWritten is JSON with the keys left in their order.
+func (n *Node) JSONAsWritten() ([]byte, error) { return n.appendJSON(nil, false) }
+
+func (n *Node) appendJSON(out []byte, sorted bool) ([]byte, error) {
 	switch n.Kind {
 	case Null:
 		return append(out, "null"...), nil
@@ -23,7 +26,7 @@ func (n *Node) appendJSON(out []byte) ([]byte, error) {
 	case String:
 		return n.appendString(out, n.Text)
 	default:
-		return n.appendItems(out)
+		return n.appendItems(out, sorted)
 	}
 }
 
@@ -53,10 +56,13 @@ func (n *Node) appendNumber(out []byte) ([]byte, error) {
 	return strconv.AppendFloat(out, number, 'g', -1, 64), nil
 }
 
-func (n *Node) appendItems(out []byte) (_ []byte, err error) {
+func (n *Node) appendItems(out []byte, sorted bool) (_ []byte, err error) {
 	brackets, items := "[]", n.Items
 	if n.Kind == Map {
-		brackets, items = "{}", slices.Clone(items)
+		brackets = "{}"
+	}
+	if n.Kind == Map && sorted {
+		items = slices.Clone(items)
 		slices.SortStableFunc(items, func(a, b Node) int { return strings.Compare(a.Key, b.Key) })
 	}
 	out = append(out, brackets[0])
@@ -74,7 +80,7 @@ func (n *Node) appendItems(out []byte) (_ []byte, err error) {
 			}
 			out = append(out, ':')
 		}
-		if out, err = item.appendJSON(out); err != nil {
+		if out, err = item.appendJSON(out, sorted); err != nil {
 			return nil, err
 		}
 	}

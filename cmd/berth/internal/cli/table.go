@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// Table lines up rows of users' text.
+type Table struct {
+	// Indent begins each line.
+	Indent string
+	rows   [][]string
+	widths []int
+}
+
+// NewTable returns a table with a row of headings, if any are given.
+func NewTable(headings ...string) *Table {
+	t := new(Table)
+	if len(headings) > 0 {
+		t.Strings(headings)
+	}
+	return t
+}
+
+// Row adds a row. Each cell is printed as by fmt.Sprint, and an empty one as -.
+func (t *Table) Row(cells ...any) {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		row[i] = fmt.Sprint(cell)
+	}
+	t.Strings(row)
+}
+
+// Strings is Row for cells that are text already. It keeps the slice.
+func (t *Table) Strings(row []string) {
+	for i, cell := range row {
+		row[i] = cmp.Or(Clean(cell), "-")
+		if i == len(t.widths) {
+			t.widths = append(t.widths, 0)
+		}
+		t.widths[i] = max(t.widths[i], width(row[i]))
+	}
+	t.rows = append(t.rows, row)
+}
+
+// Flush writes the rows added since the last call. Later rows line up with them where they fit.
+func (t *Table) Flush(w io.Writer) error {
+	const gap = 2
+	out := bufio.NewWriter(w)
+	for _, row := range t.rows {
+		out.WriteString(t.Indent)
+		for i, cell := range row {
+			if out.WriteString(cell); i < len(row)-1 {
+				out.WriteString(strings.Repeat(" ", t.widths[i]-width(cell)+gap))
+			}
+		}
+		out.WriteByte('\n')
+	}
+	t.rows = t.rows[:0]
+	return out.Flush()
+}
+
+func width(cell string) int {
+	if utf8.RuneCountInString(cell) == len(cell) {
+		return len(cell)
+	}
+	return uniseg.StringWidth(cell)
+}
+
+// Clean escapes whatever in a user's text could move the cursor or break the line.
+func Clean(text string) string { return escape(text, "") }
+
+func escape(text, allowed string) string {
+	unsafe := func(r rune) bool { return !unicode.IsGraphic(r) && !strings.ContainsRune(allowed, r) }
+	if text = strings.ToValidUTF8(text, "\uFFFD"); !strings.ContainsFunc(text, unsafe) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if unsafe(r) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// Count writes a number with its noun: 1 job, 2 jobs.
+func Count[N int | uint64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %s", n, api.Kind(noun).Plural())
+}
+
+// Percent writes a share to one decimal, or "" if the whole is zero.
+func Percent(part, whole float64) string {
+	if whole == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.1f%%", 100*part/whole)
+}
+
+// Age writes the time since a moment in its largest unit or two, or "" for no time.
+func Age(since api.Time) string {
+	if since == 0 {
+		return ""
+	}
+	const day = 24 * time.Hour
+	switch age := max(0, time.Since(since.Std())); {
+	case age < time.Hour:
+		return api.Duration(age.Truncate(time.Second)).String()
+	case age < 2*day:
+		return api.Duration(age.Truncate(time.Minute)).String()
+	default:
+		return fmt.Sprintf("%dd", age/day)
+	}
+}
+
+// Clock writes a moment to the second, in UTC, or "" for no time.
+func Clock(t api.Time) string {
+	if t == 0 {
+		return ""
+	}
+	return t.Std().Format(time.RFC3339)
+}
+
+// Digest shortens a digest for a table.
+func Digest(hex string) string { return hex[:min(12, len(hex))] }

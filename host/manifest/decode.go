@@ -1,0 +1,141 @@
+// Package manifest reads and writes files of objects: YAML documents, a JSON
+// array or JSON Lines.
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/document"
+	"github.com/berth-scheduler/berth/host/internal/tree"
+)
+
+// Entry is an object as it was written, not yet validated: see api.Normalize.
+type Entry struct {
+	Object api.Object
+	// At is when a simulation applies it.
+	At api.Duration
+	// Delete removes the object of this kind and name.
+	Delete bool
+	Pos    Position
+}
+
+// Position is where an entry begins.
+type Position struct {
+	File string
+	Line int
+}
+
+// String writes FILE:LINE.
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return p.File + ":" + strconv.Itoa(p.Line)
+}
+
+// directives are the fields that any object may carry in a manifest.
+type directives struct {
+	At     api.Duration `json:"at"`
+	Delete bool         `json:"delete"`
+}
+
+// maxErrors is how many mistakes are reported before reading stops.
+const maxErrors = 20
+
+// Decode reads the objects of one input, and touches no file. Its error is
+// api.ErrInvalid, and has a line for each mistake, which begins NAME:LINE.
+func Decode(name string, r io.Reader) ([]Entry, error) {
+	var d decoder
+	d.decode(name, r)
+	return d.result()
+}
+
+// JSON turns one YAML or JSON document into compact JSON. An empty one gives nil.
+func JSON(name string, data []byte) (json.RawMessage, error) { return document.JSON(name, data) }
+
+// decoder gathers the entries and mistakes of several inputs.
+type decoder struct {
+	entries []Entry
+	errs    []error
+}
+
+func (d *decoder) full() bool { return len(d.errs) > maxErrors }
+
+func (d *decoder) result() ([]Entry, error) {
+	if d.full() {
+		d.errs = append(d.errs[:maxErrors], errors.New("too many mistakes; the rest was not read"))
+	}
+	if len(d.errs) > 0 {
+		return nil, api.ErrInvalid.Errorf("%v", errors.Join(d.errs...))
+	}
+	return d.entries, nil
+}
+
+func (d *decoder) decode(name string, r io.Reader) {
+	text, err := document.ReadText(name, r)
+	if err != nil {
+		d.errs = append(d.errs, err)
+		return
+	}
+	err = document.Each(text, func(n *tree.Node) bool {
+		d.add(name, n)
+		return !d.full()
+	})
+	if err != nil {
+		d.errs = append(d.errs, document.Locate(name, err))
+	}
+}
+
+func (d *decoder) add(file string, n *tree.Node) {
+	pos := Position{file, int(n.Line)}
+	if n.Kind != tree.Map {
+		d.errs = append(d.errs, fmt.Errorf("%s: expected an object with a kind and a name, found %s", pos, n.Describe()))
+		return
+	}
+	object, err := api.NewObject(n.FieldText("kind"))
+	if err != nil {
+		d.errs = append(d.errs, kindError(pos, n, err))
+		return
+	}
+	given, problems := readDirectives(n)
+	for _, problem := range append(tree.Bind(n, object, "kind", "status", "at", "delete"), problems...) {
+		d.errs = append(d.errs, fmt.Errorf("%s: %s: %w", Position{file, problem.Line}, object.Ref().Describe(), problem))
+	}
+	d.entries = append(d.entries, Entry{object, given.At, given.Delete, pos})
+}
+
+// kindError points at the kind, or at the field that was meant to be it.
+func kindError(pos Position, n *tree.Node, err error) error {
+	if kind := n.Field("kind"); kind != nil {
+		pos.Line = int(kind.Line)
+		return fmt.Errorf("%s: %w", pos, err)
+	}
+	for _, item := range n.Items {
+		if _, notKind := api.NewObject(item.Text); notKind == nil && item.Key != "name" {
+			pos.Line = int(item.Line)
+			return fmt.Errorf("%s: %s", pos, tree.Unknown("field", item.Key, []string{"kind"}))
+		}
+	}
+	return fmt.Errorf("%s: %w", pos, err)
+}
+
+func readDirectives(n *tree.Node) (given directives, problems []tree.Problem) {
+	fields := tree.Node{Kind: tree.Map}
+	for _, name := range []string{"at", "delete"} {
+		if field := n.Field(name); field != nil {
+			fields.Items = append(fields.Items, *field)
+		}
+	}
+	if len(fields.Items) == 0 {
+		return given, nil
+	}
+	if problems = tree.Bind(&fields, &given); given.At == api.Never {
+		problems = append(problems, tree.Problem{Line: int(fields.Items[0].Line), Path: "at", Message: "cannot be never"})
+	}
+	return given, problems
+}

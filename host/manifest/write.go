@@ -1,0 +1,107 @@
+package manifest
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/document"
+	"github.com/berth-scheduler/berth/host/internal/tree"
+)
+
+// YAML writes any value as one YAML document with the fields of its JSON.
+// Amounts of memory get their units.
+func YAML(value any) ([]byte, error) {
+	node, err := toTree(value)
+	if err != nil {
+		return nil, err
+	}
+	return appendYAML(nil, &node), nil
+}
+
+func toTree(value any) (tree.Node, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return tree.Node{}, err
+	}
+	return tree.ParseJSON(data)
+}
+
+func appendYAML(out []byte, n *tree.Node) []byte {
+	addUnits(n)
+	return document.AppendYAML(out, n)
+}
+
+func addUnits(n *tree.Node) {
+	for i := range n.Items {
+		item := &n.Items[i]
+		if item.Key == api.Memory && item.Kind == tree.Number {
+			if q, err := api.ParseQuantity(item.Text); err == nil && api.FormatQuantity(api.Memory, q) != item.Text {
+				item.Kind, item.Text = tree.String, api.FormatQuantity(api.Memory, q)
+			}
+		} else if item.Key != "config" && item.Key != "input" {
+			addUnits(item)
+		}
+	}
+}
+
+// WriteYAML writes entries as YAML documents, without the fields that are not set.
+func WriteYAML(w io.Writer, entries []Entry) error {
+	out := bufio.NewWriter(w)
+	for i, entry := range entries {
+		node, err := entry.toTree()
+		if err != nil {
+			return err
+		}
+		text := out.AvailableBuffer()
+		if i > 0 {
+			text = append(text, "---\n"...)
+		}
+		if _, err := out.Write(appendYAML(text, &node)); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// MarshalJSON writes the entry as a manifest has it, without the fields that are not set.
+func (e Entry) MarshalJSON() ([]byte, error) {
+	node, err := e.toTree()
+	if err != nil {
+		return nil, err
+	}
+	return node.JSONAsWritten()
+}
+
+func (e Entry) toTree() (tree.Node, error) {
+	node, err := toTree(e.Object)
+	if err != nil {
+		return node, err
+	}
+	blank := blanks()[e.Object.Ref().Kind]
+	node.Items = slices.DeleteFunc(node.Items, func(field tree.Node) bool {
+		unset := blank.Field(field.Key)
+		return field.Key == "kind" || unset != nil && unset.Kind == field.Kind && unset.Text == field.Text
+	})
+	node.Items = slices.Insert(node.Items, 0, tree.Node{Key: "kind", Kind: tree.String, Text: string(e.Object.Ref().Kind)})
+	if e.At != 0 {
+		node.Items = append(node.Items, tree.Node{Key: "at", Kind: tree.String, Text: e.At.String()})
+	}
+	if e.Delete {
+		node.Items = append(node.Items, tree.Node{Key: "delete", Kind: tree.Bool, Text: "true"})
+	}
+	return node, nil
+}
+
+// blanks has an object of each kind with no field set.
+var blanks = sync.OnceValue(func() map[api.Kind]tree.Node {
+	nodes := map[api.Kind]tree.Node{}
+	for _, kind := range api.ObjectKinds() {
+		object, _ := api.NewObject(string(kind))
+		nodes[kind], _ = toTree(object)
+	}
+	return nodes
+})
