@@ -1,0 +1,71 @@
+// Package plugin fetches and signs strategy modules. Its subpackages start,
+// build and test them.
+package plugin
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+const (
+	maxModuleSize    = 32 << 20
+	maxSignatureSize = 4 << 10
+	signatureSuffix  = ".sig"
+)
+
+// Fetch reads a module and its signature, which is empty if it has none. The
+// reference is oci://REGISTRY/REPOSITORY@sha256:DIGEST, or a path from the folder
+// relativeTo, with the signature beside it in FILE.sig.
+func Fetch(ctx context.Context, ref, relativeTo string) (module []byte, signature string, err error) {
+	var signed []byte
+	if artifact, ok := strings.CutPrefix(ref, "oci://"); ok {
+		module, signed, err = pull(ctx, artifact)
+	} else {
+		if !filepath.IsAbs(ref) {
+			ref = filepath.Join(relativeTo, ref)
+		}
+		module, signed, err = readSigned(ref)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	return module, strings.TrimSpace(strings.TrimPrefix(string(signed), "\ufeff")), nil
+}
+
+func readSigned(path string) (module, signature []byte, err error) {
+	if module, err = readAtMost(path, maxModuleSize); err != nil {
+		return nil, nil, err
+	}
+	if len(module) == 0 {
+		return nil, nil, api.ErrInvalid.Errorf("%s is empty, not a WebAssembly module", path)
+	}
+	signature, err = readAtMost(path+signatureSuffix, maxSignatureSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return module, signature, err
+}
+
+func readAtMost(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(data)) > limit {
+		return nil, tooLarge(path, limit)
+	}
+	return data, err
+}
+
+func tooLarge(what string, limit int64) error {
+	return api.ErrTooLarge.Errorf("%s is larger than the limit of %d bytes", what, limit)
+}

@@ -1,0 +1,24 @@
+// Package highestprice gives back the dearest empty hosts first, so that the
+// floor is made of the cheapest.
+package highestprice
+
+import (
+	"cmp"
+
+	places "github.com/berth-scheduler/berth/plugins/internal/order"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// Definition is the strategy.
+var Definition = sdk.DefineExcessHosts("highest-price", "1.0.0", sdk.NoConfig(New))
+
+// New returns the strategy. Among hosts of one price the oldest goes first.
+func New() sdk.ExcessHosts { return strategy{} }
+
+type strategy struct{}
+
+func (strategy) Release(req *sdk.ExcessRequest) []int {
+	return places.AboveFloor(req, places.SortedPlaces(req.Candidates, func(a, b *sdk.EmptyHost) int {
+		return cmp.Or(cmp.Compare(b.Price, a.Price), cmp.Compare(a.Created, b.Created), cmp.Compare(a.Name, b.Name))
+	}))
+}

@@ -1,0 +1,24 @@
+// Package oldestfirst is the built-in choice of excess hosts.
+package oldestfirst
+
+import (
+	"cmp"
+
+	places "github.com/berth-scheduler/berth/plugins/internal/order"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// Definition is the strategy.
+var Definition = sdk.DefineExcessHosts("oldest-first", "1.0.0", sdk.NoConfig(New))
+
+// New returns the strategy. It releases every host that the floor allows: those
+// of unknown age first, then the oldest, ties by name.
+func New() sdk.ExcessHosts { return strategy{} }
+
+type strategy struct{}
+
+func (strategy) Release(req *sdk.ExcessRequest) []int {
+	return places.AboveFloor(req, places.SortedPlaces(req.Candidates, func(a, b *sdk.EmptyHost) int {
+		return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.Name, b.Name))
+	}))
+}
