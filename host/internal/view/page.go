@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/tidwall/btree"
 
@@ -88,5 +87,5 @@ func list[R any, O api.Object](v *View, table *btree.Map[string, *R], kind api.K
 }
 
 func notFound(kind api.Kind, name string) error {
-	return api.ErrNotFound.Errorf("%s %q not found", strings.ToLower(string(kind)), name)
+	return api.ErrNotFound.Errorf("%s not found", api.Ref{Kind: kind, Name: name}.Describe())
 }

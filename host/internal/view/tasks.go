@@ -39,9 +39,11 @@ func (v *View) Tasks(q api.Query) (api.Page[*api.Task], error) {
 	}
 	seq, err := s.run(v, q, func() bool { return s.step(&v.tables) })
 	if err == nil && q.Name != "" && q.After == "" && !s.exists {
-		if err = notFound(api.KindJob, q.Name); q.Name != s.last.job {
-			err = notFound(api.KindTask, q.Name)
+		kind := api.KindTask
+		if q.Name == s.last.job {
+			kind = api.KindJob
 		}
+		err = notFound(kind, q.Name)
 	}
 	if err != nil {
 		return api.Page[*api.Task]{}, err
@@ -49,13 +51,13 @@ func (v *View) Tasks(q api.Query) (api.Page[*api.Task], error) {
 	return page(&s.scan, seq, foundTask.show, func(t *api.Task) string { return api.TaskName(t.Job, t.Index) }), nil
 }
 
-var taskStates = []api.TaskState{"", api.TaskPending, api.TaskPlaced, api.TaskStopping, api.TaskDone, api.TaskFailed}
-
-func newTaskScan(q api.Query) (*taskScan, error) {
-	if q.State = api.TaskState(strings.ToLower(string(q.State))); !slices.Contains(taskStates, q.State) {
-		return nil, api.ErrInvalid.Errorf("state %q is not pending, placed, stopping, done or failed", q.State)
+func newTaskScan(q api.Query) (_ *taskScan, err error) {
+	if q.State != "" {
+		if q.State, err = api.ParseTaskState(string(q.State)); err != nil {
+			return nil, err
+		}
 	}
-	s := &taskScan{q: q, next: taskAt{q.Name, 0}, last: taskAt{q.Name, math.MaxInt - 1}}
+	s := &taskScan{q: q, next: taskAt{q.Name, 0}, last: taskAt{q.Name, math.MaxInt}}
 	if strings.Contains(q.Name, "/") {
 		job, index, err := api.ParseTaskName(q.Name)
 		if err != nil {
@@ -69,7 +71,7 @@ func newTaskScan(q api.Query) (*taskScan, error) {
 			return nil, api.ErrInvalid.Errorf("after: %v", err)
 		}
 		if job > s.next.job || job == s.next.job && index >= s.next.index {
-			s.next = taskAt{job, min(index, math.MaxInt-1) + 1}
+			s.next = taskAt{job, index + 1}
 		}
 	}
 	return s, nil

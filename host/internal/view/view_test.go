@@ -125,7 +125,7 @@ func TestTasksMatchAPlainFilter(t *testing.T) {
 			Name:  rapid.SampledFrom([]string{"", "", "a", "b", "a-1/2"}).Draw(t, "name"),
 			Owner: rapid.SampledFrom([]string{"", "ann"}).Draw(t, "owner"),
 			Host:  rapid.SampledFrom([]string{"", "x"}).Draw(t, "host"),
-			State: rapid.SampledFrom(taskStates).Draw(t, "state"),
+			State: rapid.SampledFrom(append(api.TaskStates(), "")).Draw(t, "state"),
 			Limit: rapid.IntRange(0, 4).Draw(t, "limit"),
 		}
 		var want []*api.Task

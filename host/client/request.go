@@ -1,0 +1,169 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/rest"
+)
+
+// overloadPatience is how long a request is repeated while the server answers 429.
+const overloadPatience = time.Minute
+
+type request struct {
+	method, path string
+	query        params
+	body         []byte
+}
+
+// params is a query, from which zero values are left out.
+type params map[string]any
+
+func (p params) encode() string {
+	values := url.Values{}
+	for name, value := range p {
+		if text := fmt.Sprint(value); text != "" && value != 0 && value != false {
+			values.Set(name, text)
+		}
+	}
+	return values.Encode()
+}
+
+func get[Answer any](ctx context.Context, c *Client, path string, query params) (Answer, error) {
+	return call[Answer](ctx, c, request{http.MethodGet, path, query, nil})
+}
+
+func send[Answer, Body any](ctx context.Context, c *Client, req request, body Body) (answer Answer, err error) {
+	if req.body, err = json.Marshal(body); err != nil {
+		return answer, api.ErrInvalid.Errorf("%v", err)
+	}
+	return call[Answer](ctx, c, req)
+}
+
+func call[Answer any](ctx context.Context, c *Client, req request) (answer Answer, err error) {
+	resp, err := c.do(ctx, req)
+	if err != nil {
+		return answer, err
+	}
+	defer resp.Body.Close()
+	text, err := io.ReadAll(resp.Body)
+	if err == nil && resp.StatusCode != http.StatusNoContent {
+		err = json.Unmarshal(text, &answer)
+	}
+	if err != nil {
+		return answer, c.broken(ctx, req, err)
+	}
+	return answer, nil
+}
+
+// do returns a successful response, and waits out an overloaded server.
+func (c *Client) do(ctx context.Context, req request) (*http.Response, error) {
+	if len(req.body) > rest.MaxBodyBytes {
+		return nil, api.ErrTooLarge.Errorf("the request has %d MiB; the most is %d", len(req.body)>>20, rest.MaxBodyBytes>>20)
+	}
+	for giveUp := time.Now().Add(overloadPatience); ; {
+		resp, err := c.attempt(ctx, req)
+		if err != nil {
+			return nil, c.broken(ctx, req, err)
+		}
+		if resp.StatusCode < http.StatusMultipleChoices {
+			return resp, nil
+		}
+		err = c.refusal(req, resp)
+		wait := retryAfter(resp.Header.Get("Retry-After"))
+		if resp.StatusCode != http.StatusTooManyRequests || wait > time.Until(giveUp) {
+			return nil, err
+		}
+		if err := sleep(ctx, wait); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Client) attempt(ctx context.Context, req request) (*http.Response, error) {
+	target := strings.TrimSuffix(c.server.String(), "/") + req.path
+	r, err := http.NewRequestWithContext(ctx, req.method, target, bytes.NewReader(req.body))
+	if err != nil {
+		return nil, err
+	}
+	r.URL.RawQuery = req.query.encode()
+	r.Header.Set("Authorization", "Bearer "+c.token)
+	if req.body != nil {
+		r.Header.Set("Content-Type", "application/json")
+	}
+	return c.http.Do(r)
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return time.Until(at)
+	}
+	return time.Second
+}
+
+// sleep waits at least d, and a little longer at random so that clients do not return together.
+func sleep(ctx context.Context, d time.Duration) error {
+	d = max(d, 10*time.Millisecond)
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d + rand.N(d/4)):
+		return nil
+	}
+}
+
+// refusal reads an error from a response, which may be a proxy's, and closes it.
+func (c *Client) refusal(req request, resp *http.Response) error {
+	defer resp.Body.Close()
+	text, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20))
+	var refusal api.Error
+	if json.Unmarshal(text, &refusal) == nil && refusal.Code != "" {
+		return &refusal
+	}
+	code := api.ErrUnavailable
+	if resp.StatusCode == http.StatusTooManyRequests {
+		code = api.ErrOverloaded
+	} else if resp.StatusCode >= http.StatusInternalServerError && req.method != http.MethodGet {
+		code = api.ErrOutcomeUnknown
+	}
+	return code.Errorf("%s answered with status %d, and not as Berth does: %.200q", c.server.Redacted(), resp.StatusCode, bytes.TrimSpace(text))
+}
+
+// broken explains a request that got no whole answer.
+func (c *Client) broken(ctx context.Context, req request, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	server := c.server.Redacted()
+	op, isOp := errors.AsType[*net.OpError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return api.ErrUnavailable.Errorf("no Berth server is listening at %s: start one with `berth serve`, or name another with --server or BERTH_SERVER", server)
+	case untrusted:
+		return api.ErrUnavailable.Errorf("cannot trust %s: %v; a private CA's certificate goes in --ca-file or BERTH_CA_FILE", server, err)
+	case req.method == http.MethodGet, isOp && op.Op == "dial", errors.Is(err, http.ErrSchemeMismatch):
+		return api.ErrUnavailable.Errorf("no answer from %s: %v", server, err)
+	}
+	return api.ErrOutcomeUnknown.Errorf("no answer from %s (%v): the write may or may not be stored, and is safe to repeat", server, err)
+}

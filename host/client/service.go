@@ -1,0 +1,120 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/rest"
+)
+
+type nothing struct{}
+
+func post(path string, query params) request {
+	return request{method: http.MethodPost, path: path, query: query}
+}
+
+func list[T any](ctx context.Context, c *Client, kind api.Kind, q api.Query) (api.Page[T], error) {
+	return get[api.Page[T]](ctx, c, "/v1/"+kind.Plural(), params{
+		"name": q.Name, "pool": q.Pool, "owner": q.Owner, "host": q.Host, "state": q.State, "after": q.After, "limit": q.Limit,
+	})
+}
+
+func items[T any](ctx context.Context, c *Client, path string, query params) ([]T, error) {
+	answer, err := get[rest.Items[T]](ctx, c, path, query)
+	return answer.Items, err
+}
+
+// EndTask implements api.Service.
+func (c *Client) EndTask(ctx context.Context, end api.TaskEnd) error {
+	_, err := send[nothing](ctx, c, post("/v1/tasks/end", nil), end)
+	return err
+}
+
+// Hosts implements api.Service.
+func (c *Client) Hosts(ctx context.Context, q api.Query) (api.Page[*api.Host], error) {
+	return list[*api.Host](ctx, c, api.KindHost, q)
+}
+
+// Jobs implements api.Service.
+func (c *Client) Jobs(ctx context.Context, q api.Query) (api.Page[*api.Job], error) {
+	return list[*api.Job](ctx, c, api.KindJob, q)
+}
+
+// Tasks implements api.Service.
+func (c *Client) Tasks(ctx context.Context, q api.Query) (api.Page[*api.Task], error) {
+	return list[*api.Task](ctx, c, api.KindTask, q)
+}
+
+// Pools implements api.Service.
+func (c *Client) Pools(ctx context.Context, q api.Query) (api.Page[*api.Pool], error) {
+	return list[*api.Pool](ctx, c, api.KindPool, q)
+}
+
+// Strategies implements api.Service.
+func (c *Client) Strategies(ctx context.Context, q api.Query) (api.Page[*api.Strategy], error) {
+	return list[*api.Strategy](ctx, c, api.KindStrategy, q)
+}
+
+// Explain implements api.Service.
+func (c *Client) Explain(ctx context.Context, ref api.Ref) (*api.Explanation, error) {
+	return get[*api.Explanation](ctx, c, "/v1/explain", params{"kind": ref.Kind, "name": ref.Name})
+}
+
+// Bindings implements api.Service.
+func (c *Client) Bindings(ctx context.Context) ([]api.Binding, error) {
+	return items[api.Binding](ctx, c, "/v1/bindings", nil)
+}
+
+// UseStrategy implements api.Service.
+func (c *Client) UseStrategy(ctx context.Context, use api.UseStrategy) (api.Swap, error) {
+	return send[api.Swap](ctx, c, post("/v1/bindings", nil), use)
+}
+
+// History implements api.Service.
+func (c *Client) History(ctx context.Context, slot api.Slot) ([]api.StrategyVersion, error) {
+	return items[api.StrategyVersion](ctx, c, "/v1/bindings/history", params{"pool": slot.Pool, "role": slot.Role})
+}
+
+// Rollback implements api.Service.
+func (c *Client) Rollback(ctx context.Context, slot api.Slot) (api.Swap, error) {
+	return send[api.Swap](ctx, c, post("/v1/bindings/rollback", nil), slot)
+}
+
+// Unshadow implements api.Service.
+func (c *Client) Unshadow(ctx context.Context, slot api.Slot) error {
+	_, err := send[nothing](ctx, c, post("/v1/bindings/unshadow", nil), slot)
+	return err
+}
+
+// LoadPolicies implements api.Service.
+func (c *Client) LoadPolicies(ctx context.Context, set api.PolicySet, dryRun bool) (api.PolicyLoad, error) {
+	return send[api.PolicyLoad](ctx, c, request{method: http.MethodPut, path: "/v1/policies", query: params{"dry_run": dryRun}}, set)
+}
+
+// Policies implements api.Service.
+func (c *Client) Policies(ctx context.Context) (api.PolicyStatus, error) {
+	return get[api.PolicyStatus](ctx, c, "/v1/policies", nil)
+}
+
+// PolicyLog implements api.Service.
+func (c *Client) PolicyLog(ctx context.Context, q api.PolicyLogQuery) ([]api.PolicyDecision, error) {
+	return items[api.PolicyDecision](ctx, c, "/v1/policies/log", params{"gate": q.Gate, "denied": q.Denied, "limit": q.Limit})
+}
+
+// CreateToken implements api.Service.
+func (c *Client) CreateToken(ctx context.Context, req api.TokenRequest) (api.Token, error) {
+	return send[api.Token](ctx, c, post("/v1/tokens", nil), req)
+}
+
+// Tokens implements api.Service.
+func (c *Client) Tokens(ctx context.Context) ([]api.Token, error) {
+	return items[api.Token](ctx, c, "/v1/tokens", nil)
+}
+
+// RevokeToken implements api.Service.
+func (c *Client) RevokeToken(ctx context.Context, id string) error {
+	_, err := call[nothing](ctx, c, request{method: http.MethodDelete, path: "/v1/tokens/" + url.PathEscape(id)})
+	return err
+}

@@ -1,0 +1,66 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/rest"
+)
+
+// bytesPerRequest is far below the server's limit, so that several clients fit its memory at once.
+const bytesPerRequest = 24 << 20
+
+// Apply implements api.Service. It sends a list too long for one request in
+// several, in order; with an error it returns the results of those that were answered.
+func (c *Client) Apply(ctx context.Context, objects []api.Object, opts api.ApplyOptions) ([]api.Result, error) {
+	return writeAll(ctx, c, post("/v1/apply", params{"dry_run": opts.DryRun, "wait": opts.Wait}), objects, encodeObject)
+}
+
+// Delete implements api.Service, in as many requests as Apply would.
+func (c *Client) Delete(ctx context.Context, refs []api.Ref, opts api.DeleteOptions) ([]api.Result, error) {
+	return writeAll(ctx, c, post("/v1/delete", params{"force": opts.Force}), refs, func(ref api.Ref) ([]byte, error) { return json.Marshal(ref) })
+}
+
+// encodeObject adds the kind, which a Go program may leave to the object's type.
+func encodeObject(object api.Object) ([]byte, error) {
+	text, err := json.Marshal(object)
+	if fields, ok := bytes.CutPrefix(text, []byte(`{"kind":""`)); ok {
+		text = fmt.Appendf(nil, `{"kind":%q%s`, object.Ref().Kind, fields)
+	}
+	return text, err
+}
+
+func writeAll[T any](ctx context.Context, c *Client, req request, list []T, encode func(T) ([]byte, error)) ([]api.Result, error) {
+	encoded := make([][]byte, len(list))
+	for i, item := range list {
+		var err error
+		if encoded[i], err = encode(item); err != nil {
+			return nil, api.ErrInvalid.Errorf("object %d: %v", i+1, err)
+		}
+	}
+	results := make([]api.Result, 0, len(list))
+	for more := true; more; more = len(encoded) > 0 {
+		n := fitting(encoded)
+		req.body = fmt.Appendf(nil, "[%s]", bytes.Join(encoded[:n], []byte(",")))
+		answer, err := call[rest.Results](ctx, c, req)
+		if err != nil {
+			return results, err
+		}
+		results, encoded = append(results, answer.Results...), encoded[n:]
+	}
+	return results, nil
+}
+
+// fitting is how many objects go into the next request. The first always does.
+func fitting(encoded [][]byte) int {
+	size := 0
+	for n, object := range encoded {
+		if size += len(object); n == rest.MaxObjects || n > 0 && size > bytesPerRequest {
+			return n
+		}
+	}
+	return len(encoded)
+}

@@ -1,0 +1,61 @@
+// Package rest holds what the server and the client must agree on, beyond the types of package api.
+package rest
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// The limits of one request.
+const (
+	MaxBodyBytes = 64 << 20
+	MaxObjects   = 100_000
+)
+
+// KeepAlive is the longest silence on an event stream.
+const KeepAlive = 10 * time.Second
+
+// Results answers a write of several objects.
+type Results struct {
+	Results []api.Result `json:"results"`
+}
+
+// Items answers a listing that has no pages.
+type Items[T any] struct {
+	Items []T `json:"items"`
+}
+
+// StreamEnd is the last line of an event stream that was cut short.
+type StreamEnd struct {
+	Error *api.Error `json:"error"`
+}
+
+// ErrInternal is the code of an error that has none of its own.
+const ErrInternal api.Code = "internal"
+
+// Status is the HTTP status that carries an error.
+func Status(code api.Code) int {
+	switch code {
+	case api.ErrInvalid:
+		return http.StatusBadRequest
+	case api.ErrUnauthenticated:
+		return http.StatusUnauthorized
+	case api.ErrForbidden, api.ErrDenied:
+		return http.StatusForbidden
+	case api.ErrNotFound:
+		return http.StatusNotFound
+	case api.ErrConflict:
+		return http.StatusConflict
+	case api.ErrGone:
+		return http.StatusGone
+	case api.ErrTooLarge:
+		return http.StatusRequestEntityTooLarge
+	case api.ErrOverloaded:
+		return http.StatusTooManyRequests
+	case api.ErrUnavailable:
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
