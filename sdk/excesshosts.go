@@ -38,3 +38,19 @@ type EmptyHost struct {
 	// Shared is set if it counts towards the floor.
 	Shared bool
 }
+
+// AboveFloor walks an order of candidates, and returns it without the shared
+// hosts that the floor needs.
+func (req *ExcessRequest) AboveFloor(order []int) []int {
+	released, spare := make([]int, 0, len(order)), req.Shared-req.Floor
+	for _, place := range order {
+		if req.Candidates[place].Shared {
+			if spare <= 0 {
+				continue
+			}
+			spare--
+		}
+		released = append(released, place)
+	}
+	return released
+}
