@@ -19,6 +19,7 @@ const (
 
 // tables lists the records that are stored as JSON. A new kind needs one line here.
 var tables = map[byte]table{
+	'a': keyed[record.Mark]{in: func(b *record.Batch) *[]record.Entry[record.Mark] { return &b.Marks }},
 	'd': keyed[record.Demand]{in: func(b *record.Batch) *[]record.Entry[record.Demand] { return &b.Demand }},
 	'h': keyed[record.Host]{
 		in:      func(b *record.Batch) *[]record.Entry[record.Host] { return &b.Hosts },
