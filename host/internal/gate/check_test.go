@@ -1,0 +1,111 @@
+package gate
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+const (
+	admission = "package berth.admission\n"
+	placement = "package berth.placement\n"
+)
+
+func TestRefusedSets(t *testing.T) {
+	for _, c := range []struct {
+		want  string
+		texts []string
+	}{
+		{"0.rego:2: the admission gate has no input.object.szie; did you mean size?", []string{admission + `deny contains "x" if input.object.szie.cpu > 1`}},
+		{"0.rego:2: the placement gate has no input.host.lables; did you mean labels?", []string{placement + `deny contains "x" if not input.host.lables.a`}},
+		{"0.rego:4: the admission gate has no input.object.szie", []string{admission + "deny contains \"x\" if {\nj := input.object\nj.szie\n}"}},
+		{"0.rego:3: the admission gate has no input.old.szie", []string{admission + "import input.old\ndeny contains \"x\" if old.szie"}},
+		{"0.rego:2: the admission gate has no input.object.szie", []string{admission + `deny contains "x" if object.get(input.object, "szie", 0)`}},
+		{"0.rego:2: the admission gate has no input.object.status", []string{admission + `deny contains "x" if input.object.status.placed`}},
+		{"0.rego:2: the admission gate has no input.object.module", []string{admission + `deny contains "x" if input.object.module`}},
+		{"1.rego:2: the admission gate has no input.object.szie", []string{admission + `deny contains "x" if data.lib.big`, "package lib\nbig if input.object.szie"}},
+		{"1.rego:2: the admission gate has no input.object.szie", []string{admission + `deny contains "x" if data.lib.big(input.object)`, "package lib\nbig(job) if job.szie"}},
+		{`0.rego:2: there is no field "szie" here; did you mean size?`, []string{admission + `deny contains "x" if { some o in [input.object, input.old]; o.szie }`}},
+		{"0.rego:2: the plugin gate has no input.singer; did you mean signer?", []string{"package berth.plugin\n" + `warn contains "x" if input.singer`}},
+		{"0.rego:2: the decision gate has no input.subject.labls", []string{"package berth.decision\n" + `deny contains "x" if input.subject.labls`}},
+		{`0.rego:2: input.kind is never "job"; did you mean "Job"?`, []string{admission + `deny contains "x" if input.kind == "job"`}},
+		{"0.rego:2: match error", []string{admission + `deny contains "x" if input.object.count == "1"`}},
+
+		{"0.rego:1: package berth.admision is not a gate, and no gate uses it; did you mean berth.admission?", []string{"package berth.admision\ndeny contains \"x\""}},
+		{"1.rego:1: package berth.admission.quota is not a gate", []string{admission + `deny contains "x"`, "package berth.admission.quota\ndeny contains \"x\""}},
+		{"package main is not a gate", []string{"package main\ndeny contains \"x\""}},
+		{"did you mean berth.placement?", []string{admission + `deny contains "x"`, "package breth.placement\ndeny contains \"x\""}},
+		{"0.rego:2: no rule defines data.berth.lib.bgi", []string{admission + `deny contains "x" if { data.berth.lib.big; data.berth.lib.bgi }`, "package berth.lib\nbig := true"}},
+
+		{"0.rego:2: deny must be a set of messages", []string{admission + `deny if input.kind == "Job"`}},
+		{"0.rego:2: deny must be a set of messages", []string{admission + `deny[msg] if msg := "x"`}},
+		{"0.rego:2: warn must be a set of messages", []string{admission + `warn := "x"`}},
+		{"0.rego:2: deny must be a set of messages", []string{admission + `deny(x) := x`}},
+		{"0.rego:2: deny must be a set of messages", []string{admission + `deny.more contains "x"`}},
+		{"0.rego:2: deny has the wrong shape", []string{admission + `deny contains 1`}},
+		{"0.rego:2: deny has the wrong shape", []string{admission + `deny contains n if n := count(input.object.labels)`}},
+		{"0.rego:2: warn has the wrong shape", []string{admission + `warn contains {"message": "x"}`}},
+		{"0.rego:2: nothing reads denny", []string{admission + `denny contains "x"`}},
+		{"0.rego:2: nothing reads violation", []string{admission + `violation contains {"msg": "x"}`}},
+		{"0.rego:2: nothing reads allow", []string{admission + `default allow := false`}},
+		{"0.rego:2: `if` keyword is required", []string{admission + `deny[msg] { msg := "x" }`}},
+		{"0.rego:1: empty module", []string{""}},
+
+		{"0.rego:2: conflicting rule for data path berth/admission/deny", []string{admission + `deny contains "x"`, `{"berth": {"admission": {"deny": []}}}`}},
+		{"too low", []string{admission + `data_errors contains "too low" if data.n < 2`, `{"n": 1}`}},
+		{"no rule reads data.limti; did you mean limit?", []string{admission + `data_errors contains "x" if data.limit < 2`, `{"limti": 1}`}},
+		{"0.rego:2: data_errors is asked when the set loads", []string{admission + `data_errors contains "x" if input.kind`}},
+
+		{"0.rego:2: time.now_ns is not available to the placement gate", []string{placement + `deny contains "x" if time.now_ns() > 0`}},
+		{"time.now_ns is not available to the placement gate", []string{placement + "f() := 1\ng(x) := x\n" + `deny contains "x" if rego.metadata.rule() with data.x as time.now_ns()`}},
+		{"$ref cannot point outside", []string{admission + "# METADATA\n# schemas:\n# - input: {$ref: \"https://schemas.invalid/a\"}\n" + `deny contains "x"`}},
+	} {
+		_, err := Compile(setOf(c.texts...), Options{})
+		if assert.ErrorIs(t, err, api.ErrInvalid, c.texts) {
+			assert.ErrorContains(t, err, c.want, c.texts)
+		}
+	}
+}
+
+func TestAcceptedSets(t *testing.T) {
+	for _, texts := range [][]string{
+		{admission},
+		{admission + `deny contains "x" if { input.kind == "Reservation"; input.object.labels.anything; input.object.capacity.gpu > 1 }`},
+		{admission + `deny contains "x" if input.object.config.any.depth[0] == 1`},
+		{admission + `deny contains "x" if input.object.command[0] == input.object.selector.model[_]`},
+		{admission + `deny contains {"msg": msg} if msg := input.object.name`},
+		{admission + `deny contains entry if entry := {"msg": input.object.name}`},
+		{admission + `deny contains msg if some msg in data.messages`},
+		{admission + "# METADATA\n# title: big\n# schemas:\n# - input: schema.admission\ndeny contains rego.metadata.rule().title if print(input)"},
+		{admission + `deny contains "x"`, "package kubernetes.admission\ndeny contains \"x\" if input.request"},
+		{ // one helper package serves two gates, each with its own input
+			admission + `deny contains "x" if data.berth.lib.write`, placement + `deny contains "x" if data.berth.lib.pair`,
+			"package berth.lib\nwrite if input.operation\npair if input.host.name",
+		},
+	} {
+		_, err := Compile(setOf(texts...), Options{})
+		assert.NoError(t, err, texts)
+	}
+}
+
+func TestWaysOutDoNotCompile(t *testing.T) {
+	for name, args := range map[string]string{
+		"http.send": "{}", "net.lookup_ip_addr": `""`, "opa.runtime": "", "rand.intn": `"", 2`, "uuid.rfc4122": `""`,
+		"json.match_schema": "{}, {}", "json.verify_schema": "{}", "io.jwt.decode_verify": `"", {}`, "net.cidr_expand": `""`,
+		"graph.reachable_paths": "{}, []", "strings.render_template": `"", {}`, "yaml.unmarshal": `""`, "json.patch": "{}, []",
+	} {
+		_, err := Compile(setOf(admission+`deny contains "x" if `+name+"("+args+")"), Options{})
+		assert.ErrorContains(t, err, "0.rego:2: "+name+" is not available to policies")
+		_, err = Compile(setOf(admission+"f(x) := x\ndeny contains \"x\" if f({}) with f as "+name), Options{})
+		assert.ErrorIs(t, err, api.ErrInvalid, name)
+	}
+}
+
+func TestOversizeSet(t *testing.T) {
+	_, err := Compile(setOf(admission+strings.Repeat("#\n", MaxRegoBytes/2)), Options{})
+	require.ErrorIs(t, err, api.ErrTooLarge)
+}

@@ -1,0 +1,150 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/topdown"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/gate/input"
+	"github.com/berth-scheduler/berth/host/internal/gate/sandbox"
+	"github.com/berth-scheduler/berth/host/internal/gate/trace"
+)
+
+// Compile checks a set and makes it ready to ask. An empty set is valid, and
+// allows everything at no cost. An error lists each problem with file and line.
+func Compile(set api.PolicySet, opts Options) (*Set, error) {
+	src, err := readSource(set)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Now == nil {
+		opts.Now = realNow
+	}
+	s := &Set{log: opts.Log, now: opts.Now, gates: map[api.Gate]*query{}}
+	s.status = api.PolicyStatus{Digest: src.digest(), Files: src.files, Gates: []api.Gate{}, Audit: set.Audit}
+	if len(src.files) == 0 {
+		return s, nil
+	}
+	l, err := load(src)
+	if err != nil {
+		return nil, err
+	}
+	for _, gate := range Gates() {
+		if q := l.query(gate, opts.Simulated); q != nil {
+			s.gates[gate] = q
+			s.status.Gates = append(s.status.Gates, gate)
+		}
+	}
+	s.status.Loaded = opts.Now()
+	return s, nil
+}
+
+// loader has a set twice: as written, to analyse, and confined, to run.
+type loader struct {
+	*source
+	plain   *ast.Compiler
+	program *program
+	// fixed has the rules of plain that depend on data alone, and did not fail on it.
+	fixed map[*ast.Rule]bool
+}
+
+func load(src *source) (*loader, error) {
+	modules, err := src.parse(src.files)
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{source: src, program: &program{store: src.newStore(), folded: topdown.NewVirtualCache()}}
+	if l.plain, err = src.compile(modules); err != nil {
+		return nil, err
+	}
+	used := trace.Reachable(l.plain, gateRules(l.plain, Gates()...))
+	l.fixed = trace.Fixed(l.plain, used)
+	if err := l.check(used); err != nil {
+		return nil, err
+	}
+	if l.program.compiler, err = src.compile(modules); err != nil {
+		return nil, err
+	}
+	sandbox.Confine(l.program.compiler)
+	if l.program.txn, err = l.program.store.NewTransaction(context.Background()); err != nil {
+		return nil, err
+	}
+	if err := l.checkData(); err != nil {
+		return nil, err
+	}
+	l.fold(used)
+	return l, nil
+}
+
+// gateRules lists the rules in the gates' own packages.
+func gateRules(c *ast.Compiler, gates ...api.Gate) (rules []*ast.Rule) {
+	for _, gate := range gates {
+		rules = append(rules, c.GetRulesWithPrefix(packageOf(gate))...)
+	}
+	return slices.DeleteFunc(rules, func(rule *ast.Rule) bool { return len(rule.Module.Package.Path) > len(berthRoot)+1 })
+}
+
+func (l *loader) value(ref ast.Ref, meter *sandbox.Meter) (*ast.Term, error) {
+	result, err := l.program.eval(context.Background(), lookup(ref), meter, nil, 0)
+	return result[resultVar], err
+}
+
+// fold computes once the rules that depend on data alone. One that fails is
+// left to fail where it is used, as it would have without folding.
+func (l *loader) fold(rules []*ast.Rule) {
+	folded := map[*ast.Rule]bool{}
+	_ = metered(context.Background(), &loadBudget, func(meter *sandbox.Meter) error {
+		for _, rule := range rules {
+			if !trace.Complete(rule) || folded[rule] || !trace.All(l.fixed, l.plain.GetRules(rule.Ref())) {
+				continue
+			}
+			if value, err := l.value(rule.Ref(), meter); err == nil {
+				l.program.folded.Put(rule.Ref(), value)
+				for _, same := range l.plain.GetRulesExact(rule.Ref()) {
+					for ; same != nil; same = same.Else {
+						folded[same] = true
+					}
+				}
+			}
+		}
+		return nil
+	})
+	l.fixed = folded
+}
+
+// constant implements trace.Constants with the data and the folded rules.
+func (l *loader) constant(ref ast.Ref) (value *ast.Term, known bool) {
+	if !trace.All(l.fixed, l.plain.GetRulesDynamicWithOpts(ref, ast.RulesOptions{IncludeHiddenModules: true})) {
+		return nil, false
+	}
+	err := metered(context.Background(), &loadBudget, func(meter *sandbox.Meter) (err error) {
+		value, err = l.value(ref, meter)
+		return err
+	})
+	return value, err == nil
+}
+
+// query returns nil for a gate that can neither deny nor warn.
+func (l *loader) query(gate api.Gate, simulated bool) *query {
+	q := &query{program: l.program, gate: gate, reads: &input.Paths{}, budget: budgetOf(gate, simulated)}
+	for _, name := range []string{denyRule, warnRule} {
+		ref := ruleOf(gate, name)
+		traced := trace.Input(l.plain, l.plain.GetRulesExact(ref), l.constant)
+		if traced.Inert {
+			continue
+		}
+		q.body.Append(ast.Equality.Expr(ast.VarTerm(name), ast.NewTerm(ref)))
+		for _, read := range traced.Reads {
+			if q.reads.Touch(read.Path); read.Whole {
+				q.reads.Add(read.Path)
+			}
+		}
+	}
+	if len(q.body) == 0 {
+		return nil
+	}
+	return q
+}

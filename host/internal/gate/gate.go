@@ -1,0 +1,127 @@
+// Package gate compiles a set of Rego policies and asks it for verdicts.
+package gate
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/gate/input"
+)
+
+// Options say how a set runs.
+type Options struct {
+	// Log, if set, records each verdict.
+	Log *Log
+	// Simulated leaves it to the count of steps to stop a rule, so that a busy machine changes no result.
+	Simulated bool
+	// Now dates the set, and the log's entries for the gates whose input has no
+	// time. It is called by whoever compiles or asks. The default is the real clock.
+	Now func() api.Time
+}
+
+// Set is a compiled set of policies. It is immutable and safe for concurrent use.
+type Set struct {
+	status api.PolicyStatus
+	gates  map[api.Gate]*query
+	log    *Log
+	now    func() api.Time
+}
+
+// Status describes the set.
+func (s *Set) Status() api.PolicyStatus {
+	status := s.status
+	status.Files, status.Gates = slices.Clone(status.Files), slices.Clone(status.Gates)
+	return status
+}
+
+// Has reports whether a gate has rules that its data lets fire.
+func (s *Set) Has(gate api.Gate) bool { return s.gates[gate] != nil }
+
+// Quiet returns the same set, logging nothing.
+func (s *Set) Quiet() *Set {
+	quiet := *s
+	quiet.log = nil
+	return &quiet
+}
+
+// Admit judges a write. The log keeps the objects, which must not change afterwards.
+func (s *Set) Admit(ctx context.Context, in *AdmissionInput) api.Verdict {
+	if !s.Has(api.GateAdmission) {
+		return api.Verdict{}
+	}
+	return s.ask(ctx, api.GateAdmission, in.document(), in.Now)
+}
+
+// Plugin judges a strategy before it loads.
+func (s *Set) Plugin(ctx context.Context, in *PluginInput) api.Verdict {
+	if !s.Has(api.GatePlugin) {
+		return api.Verdict{}
+	}
+	return s.ask(ctx, api.GatePlugin, in.document(), s.now())
+}
+
+// Decide judges one destructive item of a plan. If the verdict has Failed, the
+// caller puts off the whole plan, so that nobody dies in another's place.
+func (s *Set) Decide(in *DecisionInput) api.Verdict {
+	if !s.Has(api.GateDecision) {
+		return api.Verdict{}
+	}
+	return s.ask(context.Background(), api.GateDecision, decisionInput(*in), in.Now)
+}
+
+// Placement is the placement gate, for the core to cache.
+type Placement struct {
+	set       *Set
+	job, host *input.Paths
+}
+
+// Placement returns nil if the set has no placement rules.
+func (s *Set) Placement() *Placement {
+	q := s.gates[api.GatePlacement]
+	if q == nil {
+		return nil
+	}
+	return &Placement{set: s, job: q.reads.Field("job"), host: q.reads.Field("host")}
+}
+
+// JobKey is equal for jobs that the policy cannot tell apart.
+func (p *Placement) JobKey(job *api.Job) string { return key(job, p.job) }
+
+// HostKey is equal for hosts that the policy cannot tell apart.
+func (p *Placement) HostKey(host *api.Host) string { return key(host, p.host) }
+
+// key is the very input that the rules will be given.
+func key(object api.Object, reads *input.Paths) string {
+	if reads == nil {
+		return ""
+	}
+	return input.Build(object, reads).String()
+}
+
+// Check judges a job on a host.
+func (p *Placement) Check(job *api.Job, host *api.Host) api.Verdict {
+	return p.set.ask(context.Background(), api.GatePlacement, placementInput{job, host}, p.set.now())
+}
+
+func (s *Set) ask(ctx context.Context, gate api.Gate, in document, now api.Time) api.Verdict {
+	verdict := s.gates[gate].verdict(ctx, in, now)
+	if s.log != nil {
+		s.log.add(api.PolicyDecision{Time: now, Gate: gate, Verdict: verdict, Audit: s.status.Audit, Digest: s.status.Digest}, in)
+	}
+	if s.status.Audit {
+		return audited(verdict)
+	}
+	return verdict
+}
+
+func audited(verdict api.Verdict) api.Verdict {
+	var warnings []string
+	for _, message := range verdict.Deny {
+		warnings = append(warnings, "would be denied, but policies are in audit mode: "+message)
+	}
+	return api.Verdict{Warn: append(warnings, verdict.Warn...)}
+}
+
+func realNow() api.Time { return api.TimeOf(time.Now()) }

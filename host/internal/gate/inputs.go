@@ -1,0 +1,136 @@
+package gate
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/gate/input"
+)
+
+// Operation is what a write does.
+type Operation string
+
+// The operations.
+const (
+	Create Operation = "create"
+	Update Operation = "update"
+	Delete Operation = "delete"
+)
+
+// AdmissionInput is a write.
+type AdmissionInput struct {
+	Operation Operation
+	Kind      api.Kind
+	// Object is nil on a delete, or the same as Old. Old is nil on a create.
+	Object, Old api.Object
+	// OldFinished is set if Old is a job whose tasks have all ended, so that it uses nothing.
+	OldFinished bool
+	User        api.User
+	Now         api.Time
+	// Usage is, by pool, count × size over the owner's other unfinished jobs.
+	Usage map[string]api.Totals
+}
+
+// PluginInput is a strategy that is about to load.
+type PluginInput struct {
+	Name    string          `json:"name"`
+	Role    api.Role        `json:"role"`
+	Runtime api.Runtime     `json:"runtime"`
+	SHA256  string          `json:"sha256"`
+	Signer  string          `json:"signer"`
+	Config  json.RawMessage `json:"config"`
+	User    api.User        `json:"user"`
+}
+
+// DecisionInput is one destructive item of a plan.
+type DecisionInput = api.DecisionInput
+
+// document is a gate's input as the rules see it.
+type document interface {
+	// subject names it in the log.
+	subject() string
+}
+
+type admissionInput struct {
+	Operation   Operation             `json:"operation"`
+	Kind        api.Kind              `json:"kind"`
+	Object      api.Object            `json:"object"`
+	Old         api.Object            `json:"old,omitempty"`
+	OldFinished bool                  `json:"old_finished"`
+	User        api.User              `json:"user"`
+	Now         api.Time              `json:"now"`
+	Usage       map[string]input.Sum  `json:"usage"`
+	UsageByPool map[string]api.Totals `json:"usage_by_pool"`
+}
+
+type placementInput struct {
+	Job  *api.Job  `json:"job"`
+	Host *api.Host `json:"host"`
+}
+
+type decisionInput DecisionInput
+
+func (in *AdmissionInput) document() *admissionInput {
+	doc := &admissionInput{
+		Operation: in.Operation, Kind: in.Kind, User: in.User, Now: in.Now, OldFinished: in.OldFinished,
+		Object: withoutModule(in.Object), Old: withoutModule(in.Old),
+		Usage: map[string]input.Sum{}, UsageByPool: make(map[string]api.Totals, len(in.Usage)),
+	}
+	if doc.Object == nil {
+		doc.Object = doc.Old
+	}
+	job, isJob := doc.Object.(*api.Job)
+	if isJob {
+		doc.UsageByPool[job.Pool] = nil
+	}
+	maps.Copy(doc.UsageByPool, in.Usage)
+	for pool, given := range doc.UsageByPool {
+		totals := api.Totals{}
+		if isJob {
+			for name := range job.Size {
+				totals[name] = api.Total{}
+			}
+		}
+		maps.Copy(totals, given)
+		doc.UsageByPool[pool] = totals
+		for name, total := range totals {
+			doc.Usage[name] = append(doc.Usage[name], total)
+		}
+	}
+	return doc
+}
+
+// withoutModule keeps the log from holding on to a module's bytes.
+func withoutModule(object api.Object) api.Object {
+	if strategy, ok := object.(*api.Strategy); ok {
+		lean := *strategy
+		lean.Module = nil
+		return &lean
+	}
+	return object
+}
+
+func (in PluginInput) document() PluginInput {
+	if len(in.Config) == 0 {
+		in.Config = json.RawMessage("{}")
+	}
+	return in
+}
+
+func (in *admissionInput) subject() string { return describe(string(in.Operation), in.Object) }
+
+func (in decisionInput) subject() string { return describe(string(in.Action), in.Subject) }
+
+func (in PluginInput) subject() string { return fmt.Sprintf("load %s as %s", in.Name, in.Role) }
+
+func (in placementInput) subject() string { return in.Job.Name + " on " + in.Host.Name }
+
+func describe(verb string, object api.Subject) string {
+	if object == nil {
+		return verb
+	}
+	ref := object.Ref()
+	return fmt.Sprintf("%s %s %s", verb, ref.Kind, ref.Name)
+}

@@ -1,0 +1,122 @@
+package gate
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/gate/input"
+)
+
+// The bounds of each shelf of the log.
+const (
+	shelfEntries = 1000
+	shelfBytes   = 4 << 20
+)
+
+// DefaultLogLimit is how many entries a query without a limit gets.
+const DefaultLogLimit = 100
+
+// Log keeps the latest verdicts in memory. Each gate's denials and its other
+// verdicts are bounded apart, so a flood of one sort pushes out only its own.
+type Log struct {
+	mu      sync.Mutex
+	seq     uint64
+	shelves map[shelfKey]*shelf
+}
+
+type shelfKey struct {
+	gate   api.Gate
+	denied bool
+}
+
+type shelf struct {
+	entries []*entry // oldest first
+	bytes   int
+}
+
+// entry is immutable once it is on a shelf. Its input is put into words only when read.
+type entry struct {
+	decision api.PolicyDecision
+	input    document
+	bytes    int
+}
+
+// NewLog returns an empty log.
+func NewLog() *Log { return &Log{shelves: map[shelfKey]*shelf{}} }
+
+func (l *Log) add(decision api.PolicyDecision, in document) {
+	decision.Deny, decision.Warn = slices.Clone(decision.Deny), slices.Clone(decision.Warn)
+	e := &entry{decision: decision, input: in, bytes: input.Size(in)}
+	if e.bytes > shelfBytes/4 {
+		e.decision.Subject, e.input, e.bytes = in.subject(), nil, 0
+	}
+	e.bytes += input.Size(&decision.Verdict)
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.seq++
+	e.decision.Seq = l.seq
+	key := shelfKey{decision.Gate, decision.Denied()}
+	s := l.shelves[key]
+	if s == nil {
+		s = &shelf{}
+		l.shelves[key] = s
+	}
+	s.entries, s.bytes = append(s.entries, e), s.bytes+e.bytes
+	for len(s.entries) > shelfEntries || s.bytes > shelfBytes {
+		s.bytes -= s.entries[0].bytes
+		s.entries[0], s.entries = nil, s.entries[1:]
+	}
+}
+
+// Entries returns the newest entries that match, the oldest of them first.
+func (l *Log) Entries(q api.PolicyLogQuery) []api.PolicyDecision {
+	var matches []*entry
+	l.mu.Lock()
+	for key, s := range l.shelves {
+		if (q.Gate == "" || q.Gate == key.gate) && (key.denied || !q.Denied) {
+			matches = append(matches, s.entries...)
+		}
+	}
+	l.mu.Unlock()
+
+	slices.SortFunc(matches, func(a, b *entry) int { return cmp.Compare(a.decision.Seq, b.decision.Seq) })
+	if q.Limit <= 0 {
+		q.Limit = DefaultLogLimit
+	}
+	decisions := []api.PolicyDecision{}
+	for _, e := range matches[max(0, len(matches)-q.Limit):] {
+		decisions = append(decisions, e.read())
+	}
+	return decisions
+}
+
+func (e *entry) read() api.PolicyDecision {
+	decision := e.decision
+	decision.Deny, decision.Warn = slices.Clone(decision.Deny), slices.Clone(decision.Warn)
+	decision.Input = json.RawMessage("null")
+	if e.input == nil {
+		return decision
+	}
+	decision.Subject = e.input.subject()
+	doc := input.Build(e.input, input.All).Value.(ast.Object)
+	doc.Foreach(func(_, object *ast.Term) { redactEnv(object) })
+	if plain, err := ast.JSON(doc); err == nil {
+		decision.Input, _ = json.Marshal(plain) // what ast.JSON returns always marshals
+	}
+	return decision
+}
+
+// redactEnv hides the values of a job's environment, which often holds secrets.
+func redactEnv(object *ast.Term) {
+	if env := object.Get(ast.StringTerm("env")); env != nil {
+		if vars, ok := env.Value.(ast.Object); ok {
+			vars.Foreach(func(_, value *ast.Term) { value.Value = ast.String("(redacted)") })
+		}
+	}
+}
