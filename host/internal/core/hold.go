@@ -73,7 +73,7 @@ func (hs *holds) blocking() bool {
 }
 
 func (p *pool) holdIsDue(now api.Time) bool {
-	return len(p.holds.starving) > 0 || max(p.holds.reviewAt, p.holds.notBefore) <= now
+	return len(p.holds.starving) > 0 || p.holds.next() <= now
 }
 
 // heldAgainst reports whether a hold keeps a job off the host, and how long a task may run there all the same.
@@ -126,14 +126,16 @@ func (c *Core) endHolds(p *pool, why string) {
 	p.holds.reviewAt = c.meta.Now
 }
 
-func (c *Core) lapseHolds(p *pool) {
+func (c *Core) lapseHolds(p *pool) (lapsed bool) {
 	for i := len(p.holds.list) - 1; i >= 0; i-- {
 		if hd := p.holds.list[i]; hd.lapseAt() <= c.meta.Now {
 			hd.job.RestUntil = c.meta.Now.Add(holdPatience)
 			c.journal.jobs.changed(hd.job)
 			c.endHold(p, hd, "no room was gained for an hour")
+			lapsed = true
 		}
 	}
+	return lapsed
 }
 
 // fleetChanged is called when hosts, policies or limits change what could ever be placed.

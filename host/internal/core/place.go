@@ -19,10 +19,10 @@ func (c *Core) serve(p *pool, b *budget) {
 	for b.left > 0 {
 		if l := c.nextLine(p); l != nil {
 			c.try(p, l, b)
-		} else if p.holdIsDue(c.meta.Now) {
-			c.reviewHolds(p, b)
-		} else {
+		} else if !p.holdIsDue(c.meta.Now) {
 			break
+		} else if !c.lapseHolds(p) {
+			c.reviewHolds(p, b)
 		}
 	}
 	if p.askAgainAt == 0 && p.fleet.Doubtful() {

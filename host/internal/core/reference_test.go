@@ -1,0 +1,303 @@
+package core_test
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/core"
+	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// reference is the scheduler at its plainest. It keeps no index, cache or total,
+// shares no code with the core, and reads only what has been stored.
+type reference struct {
+	*stored
+	now    api.Time
+	scorer core.Scorer
+	gate   core.PlacementGate
+	holds  []record.Hold
+	epoch  *sdk.Epoch
+}
+
+var resourceNames = []string{api.CPU, api.Memory, api.GPU, "licences"}
+
+type decision struct {
+	task      taskKey
+	hosts     []api.HostScore
+	devices   []int
+	placement *record.Task
+}
+
+// next makes the next decision: one task, or a whole gang.
+func (r *reference) next() []decision {
+	for _, job := range slices.SortedFunc(maps.Values(r.jobs), queueOrder) {
+		trial, waiting := *r, r.waitingIndexes(job)
+		trial.stored = &stored{pools: r.pools, hosts: r.hosts, jobs: r.jobs, tasks: maps.Clone(r.tasks)}
+		var decisions []decision
+		for _, index := range waiting {
+			d, found := trial.best(job, index)
+			if !found {
+				break
+			}
+			trial.tasks[d.task] = d.placement
+			if decisions = append(decisions, d); !job.Spec.Gang || len(decisions) == len(waiting) {
+				return decisions
+			}
+		}
+	}
+	return nil
+}
+
+// best filters all hosts, scores all that are left, and takes the best.
+func (r *reference) best(job *record.Job, index int) (decision, bool) {
+	d, choices := decision{task: taskKey{job.ID, index}}, map[string]int{}
+	for _, name := range slices.Sorted(maps.Keys(r.hosts)) {
+		if room := r.room(name, 0); r.feasible(job, room) {
+			score := r.score(job.Spec, room)
+			d.hosts, choices[name] = append(d.hosts, api.HostScore{Host: name, Score: score.Value}), score.Device.Index()
+		}
+	}
+	if len(d.hosts) == 0 {
+		return d, false
+	}
+	slices.SortStableFunc(d.hosts, func(a, b api.HostScore) int { return cmp.Compare(b.Score, a.Score) })
+	d.hosts = d.hosts[:min(3, len(d.hosts))]
+	host := d.hosts[0].Host
+	d.devices, _ = r.room(host, 0).devicesFor(job.Spec.Size, choices[host])
+	d.placement = &record.Task{Task: api.Task{Job: job.Spec.Name, State: api.TaskPlaced, Host: host, Devices: d.devices}, Size: job.Spec.Size}
+	if job.Spec.Duration > 0 {
+		d.placement.Due = r.now.Add(job.Spec.Duration)
+	}
+	return d, true
+}
+
+func queueOrder(a, b *record.Job) int {
+	return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), cmp.Compare(a.ID, b.ID))
+}
+
+func (r *reference) waitingIndexes(job *record.Job) (indexes []int) {
+	for index := range job.Span() {
+		t := r.tasks[taskKey{job.ID, index}]
+		switch {
+		case slices.Contains(job.Holes, index), t != nil && t.State != api.TaskPending:
+		case t == nil || t.Due <= r.now:
+			indexes = append(indexes, index)
+		case job.Spec.Gang:
+			return nil
+		}
+	}
+	return indexes
+}
+
+func (r *reference) feasible(job *record.Job, room room) bool {
+	spec := job.Spec
+	return room.fits(spec.Size) && spec.Selector.Matches(room.host.Labels) &&
+		(spec.MaxPerHost == 0 || room.tasks[spec.Name] < spec.MaxPerHost) &&
+		(r.gate == nil || !r.gate.Check(spec, room.host).Denied()) &&
+		r.withinLimit(spec) && !r.heldAgainst(spec, room)
+}
+
+func (r *reference) withinLimit(spec *api.Job) bool {
+	limits := r.pools[spec.Pool].Spec.Limits
+	limit, own := limits[spec.Owner]
+	if !own {
+		limit = limits[api.AnyOwner]
+	}
+	for name, left := range limit {
+		for _, t := range r.tasks {
+			if t.State == api.TaskPlaced && r.jobs[t.Job].Spec.Owner == spec.Owner {
+				left -= t.Size[name]
+			}
+		}
+		if spec.Size[name] > 0 && spec.Size[name] > left {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *reference) heldAgainst(spec *api.Job, room room) bool {
+	for _, hold := range r.holds {
+		holder := r.jobs[hold.Job].Spec
+		at := slices.IndexFunc(hold.Hosts, func(h record.HeldHost) bool { return h.Host == room.host.Name })
+		if at < 0 || holder.Name == spec.Name || spec.Priority > holder.Priority {
+			continue
+		}
+		competes := spec.Size[api.GPU] > 0 && holder.Size[api.GPU] > 0
+		for name, amount := range spec.Size {
+			kept := holder.Size[name] * api.Quantity(hold.Hosts[at].Tasks)
+			competes = competes || amount > 0 && kept > 0 && room.free[name]-amount < kept
+		}
+		start := r.expectedStart(hold)
+		return competes && (spec.Duration == 0 || start == api.Forever || r.now.Add(spec.Duration) > start)
+	}
+	return false
+}
+
+// expectedStart is the first known end by which all of a hold's hosts have room.
+func (r *reference) expectedStart(hold record.Hold) api.Time {
+	ends := []api.Time{0}
+	for _, t := range r.tasks {
+		ends = append(ends, t.Due)
+	}
+	slices.Sort(ends)
+	for _, end := range slices.Compact(ends) {
+		if !slices.ContainsFunc(hold.Hosts, func(held record.HeldHost) bool {
+			return !r.room(held.Host, end).fitsMany(r.jobs[hold.Job].Spec.Size, held.Tasks)
+		}) {
+			return end
+		}
+	}
+	return api.Forever
+}
+
+func (r *reference) score(spec *api.Job, room room) sdk.Score {
+	reads := r.scorer.Reads()
+	request := sdk.ScoreRequest{Epoch: r.epoch, Size: vector(spec.Size), JobLabels: labels(spec.Labels, reads.JobLabels)}
+	request.Hosts.Reset(len(resourceNames), len(reads.HostLabels))
+	request.Hosts.Append(append(vector(room.host.Capacity), vector(room.free)...), room.devices, labels(room.host.Labels, reads.HostLabels))
+	scores := make([]sdk.Score, 1)
+	if err := r.scorer.Score(&request, scores); err != nil {
+		panic(err)
+	}
+	return scores[0]
+}
+
+// readDemand takes the epoch from the stored weights, and keeps the one it has if that is the same.
+func (r *reference) readDemand() {
+	epoch, total := &sdk.Epoch{Resources: resourceNames}, 0.0
+	for _, entry := range entries(r.demand) {
+		total += entry.Value.Settled
+	}
+	for _, entry := range entries(r.demand) {
+		if entry.Value.Settled > 0 {
+			epoch.Demand = append(epoch.Demand, sdk.Shape{Size: vector(entry.Value.Size), Share: entry.Value.Settled / total})
+		}
+	}
+	if r.epoch == nil || !slices.EqualFunc(epoch.Demand, r.epoch.Demand, func(a, b sdk.Shape) bool {
+		return a.Share == b.Share && slices.Equal(a.Size, b.Size)
+	}) {
+		r.epoch = epoch
+	}
+}
+
+func vector(resources api.Resources) (amounts []int64) {
+	for _, name := range resourceNames {
+		amounts = append(amounts, int64(resources[name]))
+	}
+	return amounts
+}
+
+func labels(all api.Labels, names []string) (read []sdk.Label) {
+	for _, name := range names {
+		text, present := all[name]
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil {
+			number = math.NaN()
+		}
+		read = append(read, sdk.Label{Present: present, Text: text, Number: number})
+	}
+	return read
+}
+
+// room is what is left of a host, counted from its tasks.
+type room struct {
+	host    *api.Host
+	free    api.Resources
+	devices []int64
+	// inUse counts the devices that have a task.
+	inUse int
+	tasks map[string]int
+}
+
+// room leaves out the tasks that are expected to have ended by a time.
+func (s *stored) room(name string, by api.Time) room {
+	host := s.hosts[name]
+	rm := room{host: host.Spec, free: api.Resources{}, tasks: map[string]int{}}
+	maps.Copy(rm.free, host.Spec.Capacity)
+	numbers := host.Devices
+	for number := 0; host.Devices == nil && number < int(rm.free[api.GPU]/api.One); number++ {
+		numbers = append(numbers, number)
+	}
+	for _, number := range numbers {
+		rm.devices = append(rm.devices, make([]int64, number+1-len(rm.devices))...)
+		rm.devices[number] = sdk.Unit
+	}
+	busy := map[int]bool{}
+	for _, t := range s.tasks {
+		if t.State == api.TaskPlaced && t.Host == name && (t.Due == 0 || t.Due > by) {
+			rm.take(t.Size, t.Devices)
+			rm.tasks[t.Job]++
+			for _, number := range t.Devices {
+				busy[number] = true
+			}
+		}
+	}
+	rm.inUse = len(busy)
+	// A host that has shrunk gives up devices as they come free.
+	for i, surplus := len(numbers)-1, len(numbers)-int(host.Spec.Capacity[api.GPU]/api.One); i >= 0 && surplus > 0; i-- {
+		if !busy[numbers[i]] {
+			rm.devices[numbers[i]] = 0
+			surplus--
+		}
+	}
+	return rm
+}
+
+func (rm room) take(size api.Resources, devices []int) {
+	for name, amount := range size {
+		if rm.free[name] != api.Unlimited {
+			rm.free[name] -= amount
+		}
+	}
+	for _, number := range devices {
+		rm.devices[number] -= min(sdk.Unit, int64(size[api.GPU]))
+	}
+}
+
+func (rm room) overcommitted() bool {
+	return rm.inUse > int(rm.host.Capacity[api.GPU]/api.One) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(rm.free)), func(q api.Quantity) bool { return q < 0 })
+}
+
+func (rm room) fits(size api.Resources) bool {
+	for name, amount := range size {
+		if amount > rm.free[name] {
+			return false
+		}
+	}
+	_, found := rm.devicesFor(size, -1)
+	return found && !rm.overcommitted()
+}
+
+func (rm room) fitsMany(size api.Resources, count int) bool {
+	for range count {
+		if !rm.fits(size) {
+			return false
+		}
+		devices, _ := rm.devicesFor(size, -1)
+		rm.take(size, devices)
+	}
+	return true
+}
+
+func (rm room) devicesFor(size api.Resources, choice int) (devices []int, found bool) {
+	want := int64(size[api.GPU])
+	devices = []int{}
+	for number, free := range rm.devices {
+		if free >= min(want, sdk.Unit) {
+			devices = append(devices, number)
+		}
+	}
+	slices.SortStableFunc(devices, func(a, b int) int { return cmp.Compare(rm.devices[a], rm.devices[b]) })
+	if want > 0 && want < sdk.Unit && choice >= 0 {
+		devices = []int{choice}
+	}
+	count := int((want + sdk.Unit - 1) / sdk.Unit)
+	return devices[:min(count, len(devices))], len(devices) >= count
+}
