@@ -1,0 +1,76 @@
+// Package access says what each role of user may do and see.
+package access
+
+import (
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// Operator is whoever runs Berth: the Go API's default user, the holder of
+// admin.token, and the author of start-up flags, watched folders and simulations.
+var Operator = api.User{Name: "admin", Role: api.RoleAdmin}
+
+// Read allows every known role.
+func Read(user api.User) error {
+	switch user.Role {
+	case api.RoleAdmin, api.RoleUser, api.RoleAgent, api.RoleViewer:
+		if user.Name != "" {
+			return nil
+		}
+	}
+	return api.ErrForbidden.Errorf("a user needs a name and a role of admin, user, agent or viewer, not %q and %q", user.Name, user.Role)
+}
+
+// Admin allows only admins to do something, such as "create tokens".
+func Admin(user api.User, action string) error {
+	if user.Role != api.RoleAdmin {
+		return api.ErrForbidden.Errorf("only an admin may %s, and %s has the role %s", action, user.Name, user.Role)
+	}
+	return Read(user)
+}
+
+// Write checks what can be told from an object's kind and name alone.
+func Write(user api.User, ref api.Ref) error {
+	switch {
+	case user.Role == api.RoleAdmin,
+		user.Role == api.RoleUser && ref.Kind == api.KindJob,
+		user.Role == api.RoleAgent && ref == api.Ref{Kind: api.KindHost, Name: user.Name}:
+		return nil
+	case user.Role == api.RoleUser:
+		return api.ErrForbidden.Errorf("%s has the role user, which changes only its own jobs", user.Name)
+	case user.Role == api.RoleAgent:
+		return api.ErrForbidden.Errorf("%s has the role agent, which changes only the host %s", user.Name, user.Name)
+	}
+	return api.ErrForbidden.Errorf("%s has the role %s, which changes nothing", user.Name, user.Role)
+}
+
+// Own checks that the user may touch each job among the objects: a write's old and new.
+func Own(user api.User, objects ...api.Object) error {
+	for _, object := range objects {
+		if job, ok := object.(*api.Job); ok && user.Role != api.RoleAdmin && job.Owner != user.Name {
+			return api.ErrForbidden.Errorf("the owner of job %s is %s, and %s may change only its own jobs", job.Name, job.Owner, user.Name)
+		}
+	}
+	return nil
+}
+
+// Priority holds a job to the highest priority that its pool opens to users.
+func Priority(user api.User, job *api.Job, pool *api.Pool) error {
+	if user.Role != api.RoleAdmin && job.Priority > pool.MaxUserPriority {
+		return api.ErrForbidden.Errorf("priority %d is above the max_user_priority of pool %s, which is %d", job.Priority, pool.Name, pool.MaxUserPriority)
+	}
+	return nil
+}
+
+// EndTask checks that the user may report the end of a job's task on a host.
+func EndTask(user api.User, job *api.Job, host string) error {
+	if user.Role == api.RoleAgent {
+		if host != user.Name {
+			return api.ErrForbidden.Errorf("the agent %s reports only the tasks on its own host", user.Name)
+		}
+		return nil
+	}
+	if err := Write(user, job.Ref()); err != nil {
+		return err
+	}
+	return Own(user, job)
+}

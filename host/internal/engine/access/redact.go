@@ -1,0 +1,51 @@
+package access
+
+import "github.com/berth-scheduler/berth/host/api"
+
+// Hidden stands in for a value that the user may not see.
+const Hidden = "(hidden)"
+
+// RedactJob hides the values of a job's environment from all but admins and its
+// owner. An agent's name is a host's, so it owns nothing.
+func RedactJob(user api.User, job *api.Job) {
+	if user.Role == api.RoleAdmin || user.Role != api.RoleAgent && user.Name == job.Owner {
+		return
+	}
+	for name := range job.Env {
+		job.Env[name] = Hidden
+	}
+}
+
+// RedactStrategy hides a strategy's settings from all but admins.
+func RedactStrategy(user api.User, strategy *api.Strategy) {
+	if user.Role != api.RoleAdmin {
+		strategy.Config = nil
+	}
+}
+
+// RedactVersion hides a version's settings from all but admins.
+func RedactVersion(user api.User, version *api.StrategyVersion) {
+	if user.Role != api.RoleAdmin {
+		version.Config = nil
+	}
+}
+
+// RedactBinding hides the settings and logs of a slot's strategies from all but admins.
+func RedactBinding(user api.User, binding *api.Binding) {
+	if user.Role == api.RoleAdmin {
+		return
+	}
+	binding.Config, binding.Log = nil, nil
+	if shadow := binding.Shadow; shadow != nil {
+		shadow.Config, shadow.Log = nil, nil
+	}
+}
+
+// RedactEvent hides which token an event is about from all but admins. The event
+// itself stays, so that the stream has no gaps.
+func RedactEvent(user api.User, event api.Event) api.Event {
+	if user.Role != api.RoleAdmin && event.Kind == api.KindToken {
+		event.Name, event.Message = Hidden, ""
+	}
+	return event
+}

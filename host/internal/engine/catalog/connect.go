@@ -1,0 +1,74 @@
+package catalog
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/core"
+	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/strategy"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// Change takes the catalog from one snapshot to the next.
+type Change struct {
+	To *Snapshot
+	// Records holds the strategies, slots and events to store.
+	Records record.Batch
+
+	from    *Snapshot
+	touched []api.Slot
+}
+
+// Swaps reports whether the change alters what fills a slot.
+func (c *Change) Swaps() bool { return len(c.touched) > 0 }
+
+// Connect hands the core the strategies that changed. It runs on the loop.
+func (c *Change) Connect(to *core.Core) {
+	for _, slot := range c.touched {
+		connect(to, slot, c.from.pools[slot.Pool][slot.Role], c.To.pools[slot.Pool][slot.Role])
+	}
+}
+
+// Connect hands a new core all the strategies.
+func (s *Snapshot) Connect(to *core.Core) {
+	for slot, f := range s.slots() {
+		connect(to, slot, filling{}, f)
+	}
+}
+
+// connect has a case for each role that the core asks.
+func connect(to *core.Core, slot api.Slot, before, after filling) {
+	after.live.serving.Store(&slot)
+	if after.shadow != nil {
+		after.shadow.serving.Store(&slot)
+	}
+	if slot.Role == sdk.RoleScorer {
+		connectScorer(to, slot.Pool, before, after)
+	}
+}
+
+func connectScorer(to *core.Core, pool string, before, after filling) {
+	if after.live != before.live {
+		v := after.version()
+		to.SetScorer(pool, after.live.Scorer(), record.Decider{Name: v.Name, Digest: v.SHA256})
+	}
+	switch after.shadow {
+	case before.shadow:
+	case nil:
+		to.SetShadow(pool, nil)
+	default:
+		to.SetShadow(pool, after.shadow.comparer)
+	}
+}
+
+// NewFallback returns a fresh built-in scorer. The core does not tell when it
+// drops one with its pool, so it is closed once nothing refers to it.
+func (c *Catalog) NewFallback() core.Scorer {
+	v := builtin(sdk.RoleScorer)
+	running := c.opts.Loader.Resume(context.Background(), strategy.Source{Name: v.Name, Role: v.Role, Runtime: v.Runtime, Builtin: v.Source})
+	fallback := &struct{ *strategy.Scorer }{running.Scorer()}
+	runtime.AddCleanup(fallback, func(s *strategy.Strategy) { _ = s.Close() }, running)
+	return fallback
+}

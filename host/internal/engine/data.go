@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine/access"
+	"github.com/berth-scheduler/berth/host/internal/engine/loop"
+	"github.com/berth-scheduler/berth/host/internal/engine/state"
+	"github.com/berth-scheduler/berth/host/internal/engine/tokens"
+	"github.com/berth-scheduler/berth/host/internal/store"
+)
+
+// What the data folder holds.
+const (
+	AdminTokenFile = "admin.token"
+	storeFolder    = "store"
+	cacheFolder    = "cache"
+)
+
+// adminTokenMark keeps the ID of the token that was written to AdminTokenFile.
+const adminTokenMark = "admin-token"
+
+// dataPath is empty if there is no data folder.
+func (e *Engine) dataPath(name string) string {
+	if e.opts.Data == "" {
+		return ""
+	}
+	return filepath.Join(e.opts.Data, name)
+}
+
+// openStore takes the store's lock before it touches anything else in the data folder.
+func (e *Engine) openStore() (store.Store, error) {
+	if e.opts.Data == "" {
+		return store.Memory(), nil
+	}
+	opened, err := store.Open(e.dataPath(storeFolder), store.Options{KeepEvents: e.opts.KeepEvents, FS: e.disk, Logger: e.log})
+	if err != nil {
+		return nil, err
+	}
+	if err := makePrivate(e.opts.Data); err != nil {
+		e.log.Warn("other users may look into the data folder", "folder", e.opts.Data, "reason", err)
+	}
+	return opened, nil
+}
+
+// makePrivate leaves alone a folder that is not only Berth's, such as /tmp.
+func makePrivate(data string) error {
+	info, err := os.Stat(data)
+	if err != nil || info.Mode().Perm() == 0o700 {
+		return err
+	}
+	entries, err := os.ReadDir(data)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if !slices.Contains([]string{storeFolder, cacheFolder, AdminTokenFile, "lost+found"}, entry.Name()) {
+			return fmt.Errorf("it also holds %s, so its mode was left as it is", entry.Name())
+		}
+	}
+	return os.Chmod(data, 0o700)
+}
+
+// ensureAdminToken replaces an AdminTokenFile that is missing or no longer valid.
+// The token is stored first: after a crash in between, the next start makes another.
+func (e *Engine) ensureAdminToken(ctx context.Context, r *run) error {
+	path := e.dataPath(AdminTokenFile)
+	if path == "" {
+		return nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if session, err := e.Authenticate(strings.TrimSpace(string(text))); err == nil && session.User.Role == api.RoleAdmin {
+		return nil
+	}
+	token, secret, err := tokens.New(api.TokenRequest{User: access.Operator.Name, Role: access.Operator.Role}, loop.Now())
+	if err != nil {
+		return err
+	}
+	err = r.do(ctx, func(s *state.State) error {
+		if old := s.Marks()[adminTokenMark]; e.tokens.Has(old) {
+			s.PutToken(old, nil, "replaced by a new "+AdminTokenFile)
+		}
+		s.PutToken(token.ID, token, "for "+AdminTokenFile)
+		s.SetMark(adminTokenMark, token.ID)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := writeSecret(path, secret+"\n"); err != nil {
+		return err
+	}
+	e.log.Info("wrote a new admin token", "file", path)
+	return nil
+}
+
+// writeSecret replaces a file atomically by one that only its owner can read.
+func writeSecret(path, text string) error {
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(text)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

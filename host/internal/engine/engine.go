@@ -1,0 +1,199 @@
+// Package engine is a live Berth: the state on its loop, the store under it,
+// and the api.Service that callers reach it by.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine/catalog"
+	"github.com/berth-scheduler/berth/host/internal/engine/loop"
+	"github.com/berth-scheduler/berth/host/internal/engine/metrics"
+	"github.com/berth-scheduler/berth/host/internal/engine/state"
+	"github.com/berth-scheduler/berth/host/internal/engine/tokens"
+	"github.com/berth-scheduler/berth/host/internal/gate"
+	"github.com/berth-scheduler/berth/host/internal/strategy"
+	"github.com/berth-scheduler/berth/host/internal/view"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// What is kept unless the options say otherwise.
+const (
+	DefaultKeepFinished = 100_000
+	DefaultKeepEvents   = 100_000
+)
+
+// Options are documented on host.Options, which converts to them.
+type Options struct {
+	Data             string
+	PolicyDir        string
+	PolicyAudit      bool
+	PluginDir        string
+	Strategies       []api.UseStrategy
+	Builtins         []sdk.Definition
+	WASMMemory       int64
+	StrategyDeadline time.Duration
+	KeepFinished     int
+	KeepEvents       int
+	Logger           *slog.Logger
+}
+
+// Engine holds what outlives a failure of the store. The rest is in a run.
+type Engine struct {
+	opts    Options
+	log     *slog.Logger
+	disk    vfs.FS
+	shipped catalog.Shipped
+	loader  *strategy.Loader
+
+	// view, tokens and shown answer reads. They advance only on durable changes.
+	view      *view.View
+	tokens    tokens.Registry
+	shown     atomic.Pointer[shown]
+	policyLog *gate.Log
+	metrics   *metrics.Metrics
+
+	standing atomic.Pointer[standing]
+	// controls are apart from writes, so that a flood of those cannot keep an admin from acting on it.
+	writes, controls turnstile
+
+	policyFolder, pluginFolder *folder
+	reloadError                atomic.Pointer[string]
+
+	// life ends when the engine is closed.
+	life      context.Context
+	end       context.CancelFunc
+	workers   sync.WaitGroup
+	closeOnce sync.Once
+	closeErr  error
+}
+
+// shown is the durable part of the state that the view does not hold.
+type shown struct {
+	strategies *catalog.Snapshot
+	policy     *state.Policy
+}
+
+// standing is the present run, or why there is none.
+type standing struct {
+	run *run
+	err error
+}
+
+var errClosed = api.ErrUnavailable.Errorf("Berth has been closed")
+
+// Open starts an engine. The context covers only the start. A nil disk is the real one.
+func Open(ctx context.Context, opts Options, disk vfs.FS) (*Engine, error) {
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	shipped, err := catalog.Ship(opts.Builtins)
+	if err != nil {
+		return nil, err
+	}
+	opts.KeepFinished, opts.KeepEvents = cmp.Or(opts.KeepFinished, DefaultKeepFinished), cmp.Or(opts.KeepEvents, DefaultKeepEvents)
+	e := &Engine{
+		opts: opts, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), disk: disk, shipped: shipped,
+		view: view.New(opts.KeepEvents), policyLog: gate.NewLog(),
+		writes: make(turnstile, maxWrites), controls: make(turnstile, maxControls),
+	}
+	e.life, e.end = context.WithCancel(context.Background())
+	e.metrics = metrics.New(metrics.Sources{Pools: e.view.Pools, Bindings: e.bindings, Ready: e.Ready})
+	if err := e.start(ctx); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+func (o *Options) check() error {
+	switch {
+	case o.KeepFinished < 0, o.KeepEvents < 0:
+		return api.ErrInvalid.Errorf("the numbers of finished tasks and of events to keep must not be negative")
+	case o.WASMMemory < 0, o.StrategyDeadline < 0:
+		return api.ErrInvalid.Errorf("a strategy's memory and deadline must not be negative")
+	case o.PolicyAudit && o.PolicyDir == "":
+		return api.ErrInvalid.Errorf("audit mode is a setting of the policy folder, and none is given")
+	}
+	return nil
+}
+
+// start does once what a recovery does not repeat, around the boot that it does.
+func (e *Engine) start(ctx context.Context) (err error) {
+	if e.policyFolder, err = e.watch("policy", e.opts.PolicyDir); err != nil {
+		return err
+	}
+	if e.pluginFolder, err = e.watch("plugin", e.opts.PluginDir); err != nil {
+		return err
+	}
+	policies := &policySync{Engine: e}
+	if e.policyFolder != nil {
+		if policies.taken, err = policies.read(); err != nil {
+			return err
+		}
+	}
+	r, err := e.boot(ctx, policies.taken)
+	if err != nil {
+		return err
+	}
+	e.workers.Go(func() { e.supervise(r) })
+	if err := e.ensureAdminToken(ctx, r); err != nil {
+		return err
+	}
+	plugins := &pluginSync{Engine: e, refused: map[string]string{}}
+	if e.pluginFolder != nil {
+		if err := plugins.sync(ctx); err != nil {
+			return err
+		}
+	}
+	if err := e.useConfigured(ctx, r); err != nil {
+		return err
+	}
+	e.follow(e.policyFolder, policies.sync)
+	e.follow(e.pluginFolder, plugins.sync)
+	return nil
+}
+
+// Close stores what has been done, and ends every strategy and event stream.
+func (e *Engine) Close() error {
+	e.closeOnce.Do(func() {
+		e.end()
+		e.workers.Wait()
+		if e.loader != nil {
+			e.closeErr = errors.Join(e.closeErr, e.loader.Close())
+		}
+	})
+	return e.closeErr
+}
+
+// Ready returns nil if writes are being taken, and else why not.
+func (e *Engine) Ready() error {
+	_, err := e.running()
+	return err
+}
+
+func (e *Engine) running() (*run, error) {
+	if e.life.Err() != nil {
+		return nil, errClosed
+	}
+	now := e.standing.Load()
+	return now.run, now.err
+}
+
+// Authenticate checks a token's secret.
+func (e *Engine) Authenticate(secret string) (tokens.Session, error) {
+	return e.tokens.Authenticate(secret, loop.Now())
+}
+
+// Collector gives the engine's metrics.
+func (e *Engine) Collector() prometheus.Collector { return e.metrics }
+
+func (e *Engine) bindings() []api.Binding { return e.shown.Load().strategies.Bindings() }

@@ -1,0 +1,244 @@
+// Package loop runs a state machine on one goroutine against the real clock,
+// and makes its changes durable in groups on another.
+package loop
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+const (
+	// commandsPerTurn keeps a flood of commands from starving the steps.
+	commandsPerTurn = 256
+	// stepsAhead bounds the work done while a commit is under way, and so the
+	// size of the next batch.
+	stepsAhead = 64
+)
+
+// Machine is what a Loop runs.
+type Machine interface {
+	// Advance sets the clock.
+	Advance(now api.Time)
+	// Step does a bounded amount of work.
+	Step() (more bool)
+	// Next is when Advance has something to do.
+	Next() api.Time
+	// Flush takes the changes since the last call and returns the function that
+	// stores them, or nil. That function runs off the loop, one at a time.
+	Flush() (commit func() error)
+}
+
+// Loop owns a Machine.
+type Loop struct {
+	machine  Machine
+	commands chan *command
+	wake     <-chan struct{}
+	stop     chan struct{}
+	stopOnce sync.Once
+	done     chan struct{}
+	err      error
+
+	// The rest belongs to the loop's goroutine.
+	open       *Receipt // covers what has not been flushed
+	committing *Receipt // nil while the store is idle
+	ahead      int
+	parked     []*command
+}
+
+// command is tried on each turn until it reports that it is finished.
+type command struct {
+	try       func() (finished bool)
+	abandoned <-chan struct{}
+	receipt   chan *Receipt
+}
+
+// Start runs the machine until Stop or a failed commit. A send on wake causes a
+// turn, for changes that arrive other than by a command.
+func Start(machine Machine, wake <-chan struct{}) *Loop {
+	l := &Loop{
+		machine:  machine,
+		commands: make(chan *command),
+		wake:     wake,
+		stop:     make(chan struct{}),
+		done:     make(chan struct{}),
+		open:     newReceipt(),
+	}
+	go l.run()
+	return l
+}
+
+// Now is the real time.
+func Now() api.Time { return api.TimeOf(time.Now()) }
+
+// Do runs f on the loop. After an error f has not run and never will.
+func (l *Loop) Do(ctx context.Context, f func()) (*Receipt, error) {
+	c := &command{try: func() bool { f(); return true }, receipt: make(chan *Receipt, 1)}
+	if err := l.submit(ctx, c); err != nil {
+		return nil, err
+	}
+	return <-c.receipt, nil
+}
+
+// Until asks cond on the loop, after each step, until it holds.
+func (l *Loop) Until(ctx context.Context, cond func() bool) (*Receipt, error) {
+	c := &command{try: cond, abandoned: ctx.Done(), receipt: make(chan *Receipt, 1)}
+	if err := l.submit(ctx, c); err != nil {
+		return nil, err
+	}
+	select {
+	case receipt := <-c.receipt:
+		return receipt, nil
+	case <-l.done:
+		return nil, ErrStopped
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// ErrStopped answers whatever comes after the loop has ended.
+var ErrStopped = api.ErrUnavailable.Errorf("Berth is stopping or recovering: try again shortly")
+
+func (l *Loop) submit(ctx context.Context, c *command) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case l.commands <- c:
+		return nil
+	case <-l.done:
+		return ErrStopped
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Done is closed once the loop has ended and no commit is under way.
+func (l *Loop) Done() <-chan struct{} { return l.done }
+
+// Stop commits what has been done and ends the loop. It returns the error of
+// the commit that failed, if one did.
+func (l *Loop) Stop() error {
+	l.stopOnce.Do(func() { close(l.stop) })
+	<-l.done
+	return l.err
+}
+
+func (l *Loop) run() {
+	defer close(l.done)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var next *command
+	for running := true; running && l.err == nil; {
+		busy := l.turn(next)
+		next, running = l.wait(timer, busy)
+	}
+	l.awaitCommit()
+	if l.err == nil {
+		l.flush()
+		l.awaitCommit()
+	}
+	l.open.resolve(l.err)
+}
+
+// turn takes commands, then steps, then flushes, so that a lone write shares
+// one commit with the work that it causes.
+func (l *Loop) turn(first *command) (busy bool) {
+	l.machine.Advance(Now())
+	l.takeCommands(first)
+	more := l.step()
+	l.parked = slices.DeleteFunc(l.parked, func(c *command) bool { return closed(c.abandoned) || l.try(c) })
+	if l.committing != nil && closed(l.committing.done) {
+		l.awaitCommit()
+	}
+	if l.committing == nil && l.err == nil {
+		l.flush()
+	}
+	return more && l.ahead < stepsAhead
+}
+
+func (l *Loop) takeCommands(c *command) {
+	for taken := 1; ; taken++ {
+		if c != nil && !l.try(c) {
+			l.parked = append(l.parked, c)
+		}
+		if taken == commandsPerTurn {
+			return
+		}
+		select {
+		case c = <-l.commands:
+		default:
+			return
+		}
+	}
+}
+
+func (l *Loop) try(c *command) bool {
+	finished := c.try()
+	if finished {
+		c.receipt <- l.open
+	}
+	return finished
+}
+
+func (l *Loop) step() (more bool) {
+	if l.ahead == stepsAhead {
+		return true
+	}
+	if more = l.machine.Step(); more {
+		l.ahead++
+	}
+	return more
+}
+
+func (l *Loop) flush() {
+	receipt := l.open
+	l.open, l.ahead = newReceipt(), 0
+	commit := l.machine.Flush()
+	if commit == nil {
+		receipt.resolve(nil)
+		return
+	}
+	l.committing = receipt
+	go func() { receipt.resolve(commit()) }()
+}
+
+func (l *Loop) awaitCommit() {
+	if l.committing != nil {
+		<-l.committing.done
+		l.err, l.committing = l.committing.err, nil
+	}
+}
+
+// wait sleeps until there is a reason for another turn.
+func (l *Loop) wait(timer *time.Timer, busy bool) (next *command, running bool) {
+	if busy || l.err != nil {
+		return nil, !closed(l.stop)
+	}
+	var committed <-chan struct{}
+	if l.committing != nil {
+		committed = l.committing.done
+	}
+	timer.Reset(time.Duration(l.machine.Next() - Now()))
+	select {
+	case next = <-l.commands:
+	case <-committed:
+	case <-timer.C:
+	case <-l.wake:
+	case <-l.stop:
+		return nil, false
+	}
+	return next, true
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

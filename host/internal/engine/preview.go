@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine/access"
+	"github.com/berth-scheduler/berth/host/internal/engine/catalog"
+	"github.com/berth-scheduler/berth/host/internal/engine/loop"
+	"github.com/berth-scheduler/berth/host/internal/engine/write"
+	"github.com/berth-scheduler/berth/host/internal/gate"
+)
+
+// maxDenials is how many a dry run lists; it counts the rest.
+const maxDenials = 1000
+
+// preview tries a set on what exists. It reads the view, so the loop never notices.
+type preview struct {
+	set   *gate.Set
+	admin service
+	load  api.PolicyLoad
+	hosts map[string]*api.Host
+	jobs  []*api.Job
+}
+
+func (s service) preview(ctx context.Context, set api.PolicySet) (api.PolicyLoad, error) {
+	// Audit mode would turn the denials into warnings.
+	audit := set.Audit
+	set.Audit = false
+	compiled, err := gate.Compile(set, gate.Options{})
+	if err != nil {
+		return api.PolicyLoad{}, err
+	}
+	p := &preview{set: compiled, admin: s, load: api.PolicyLoad{PolicyStatus: compiled.Status()}, hosts: map[string]*api.Host{}}
+	p.load.Audit, p.load.Loaded = audit, 0
+	for _, stage := range []func(context.Context) error{p.judgeFleet, p.judgeJobs, p.judgePlugins, p.judgePlacements} {
+		if err := cmp.Or(stage(ctx), ctx.Err()); err != nil {
+			return api.PolicyLoad{}, err
+		}
+	}
+	return p.load, nil
+}
+
+func (p *preview) note(gate api.Gate, ref api.Ref, host string, verdict api.Verdict) {
+	switch {
+	case !verdict.Denied():
+	case len(p.load.Denials) == maxDenials:
+		p.load.Omitted++
+	default:
+		p.load.Denials = append(p.load.Denials, api.PolicyDenial{Gate: gate, Ref: ref, Host: host, Reasons: verdict.Deny})
+	}
+}
+
+func (p *preview) admit(ctx context.Context, object api.Object, user api.User, usage map[string]api.Totals) {
+	input := &gate.AdmissionInput{Operation: gate.Create, Kind: object.Ref().Kind, Object: object, User: user, Now: loop.Now(), Usage: usage}
+	p.note(api.GateAdmission, object.Ref(), "", p.set.Admit(ctx, input))
+}
+
+func each[T any](items iter.Seq2[T, error], visit func(T)) error {
+	for item, err := range items {
+		if err != nil {
+			return err
+		}
+		visit(item)
+	}
+	return nil
+}
+
+// judgeFleet takes pools, strategies and hosts as an admin would create them: without a status.
+func (p *preview) judgeFleet(ctx context.Context) error {
+	admit := func(object api.Object) { p.admit(ctx, object, p.admin.user, nil) }
+	return cmp.Or(
+		each(api.All(ctx, p.admin.Pools, api.Query{}), func(pool *api.Pool) { pool.Status = nil; admit(pool) }),
+		each(api.All(ctx, p.admin.Strategies, api.Query{}), func(strategy *api.Strategy) { strategy.Status = nil; admit(strategy) }),
+		each(api.All(ctx, p.admin.Hosts, api.Query{}), func(host *api.Host) { host.Status, p.hosts[host.Name] = nil, host; admit(host) }),
+	)
+}
+
+// judgeJobs takes each unfinished job as if its owner created it after all the others.
+func (p *preview) judgeJobs(ctx context.Context) error {
+	usage := map[string]map[string]api.Totals{}
+	err := each(api.All(ctx, p.admin.Jobs, api.Query{}), func(job *api.Job) {
+		if job.Status.Finished != 0 {
+			return
+		}
+		if usage[job.Owner] == nil {
+			usage[job.Owner] = map[string]api.Totals{}
+		}
+		write.Charge(usage[job.Owner], job, 1)
+		job.Status, p.jobs = nil, append(p.jobs, job)
+	})
+	admins := map[string]bool{access.Operator.Name: true, p.admin.user.Name: true}
+	for _, token := range p.admin.tokens.List() {
+		admins[token.User] = admins[token.User] || token.Role == api.RoleAdmin
+	}
+	for _, job := range p.jobs {
+		owner := api.User{Name: job.Owner, Role: api.RoleUser}
+		if admins[job.Owner] {
+			owner.Role = api.RoleAdmin
+		}
+		write.Charge(usage[job.Owner], job, -1)
+		p.admit(ctx, job, owner, usage[job.Owner])
+		write.Charge(usage[job.Owner], job, 1)
+	}
+	return err
+}
+
+func (p *preview) judgePlugins(ctx context.Context) error {
+	for _, version := range p.admin.shown.Load().strategies.Versions() {
+		verdict := p.set.Plugin(ctx, catalog.PluginInput(version, p.admin.user))
+		p.note(api.GatePlugin, api.Ref{Kind: api.KindStrategy, Name: version.Name}, "", verdict)
+	}
+	return nil
+}
+
+// judgePlacements lists each job once for each host, and asks once for all that the policy cannot tell apart.
+func (p *preview) judgePlacements(ctx context.Context) error {
+	placement := p.set.Placement()
+	if placement == nil {
+		return nil
+	}
+	hostKeys := make(map[string]string, len(p.hosts))
+	for name, host := range p.hosts {
+		hostKeys[name] = placement.HostKey(host)
+	}
+	verdicts := map[[2]string]api.Verdict{}
+	for _, job := range p.jobs {
+		jobKey, seen := placement.JobKey(job), map[string]bool{}
+		err := each(api.All(ctx, p.admin.Tasks, api.Query{Name: job.Name, State: api.TaskPlaced}), func(task *api.Task) {
+			host := p.hosts[task.Host]
+			if host == nil || seen[host.Name] {
+				return
+			}
+			seen[host.Name] = true
+			key := [2]string{jobKey, hostKeys[host.Name]}
+			if _, asked := verdicts[key]; !asked {
+				verdicts[key] = placement.Check(job, host)
+			}
+			p.note(api.GatePlacement, job.Ref(), host.Name, verdicts[key])
+		})
+		if err != nil && !errors.Is(err, api.ErrNotFound) {
+			return err
+		}
+	}
+	return nil
+}

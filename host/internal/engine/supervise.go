@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// The wait before the store is opened again doubles with each failure, until a run has lasted a while.
+const (
+	firstRetry = 50 * time.Millisecond
+	maxRetry   = 5 * time.Second
+	stableRun  = time.Minute
+)
+
+// supervise replaces each run whose store fails, and ends the last one.
+func (e *Engine) supervise(r *run) {
+	for retry := firstRetry; r != nil; {
+		started := time.Now()
+		var failure error
+		select {
+		case <-e.life.Done():
+			e.closeErr = errors.Join(r.loop.Stop(), r.release())
+			return
+		case <-r.loop.Done():
+		case failure = <-r.broken:
+		}
+		e.fail(cmp.Or(failure, r.loop.Stop()))
+		if err := r.release(); err != nil {
+			e.log.Debug("the failed store did not close cleanly", "error", err)
+		}
+		if time.Since(started) >= stableRun {
+			retry = firstRetry
+		}
+		r, retry = e.rebuild(retry)
+	}
+}
+
+// rebuild boots until it succeeds, or returns no run if the engine is closed first.
+func (e *Engine) rebuild(retry time.Duration) (*run, time.Duration) {
+	for {
+		select {
+		case <-e.life.Done():
+			return nil, 0
+		case <-time.After(retry):
+		}
+		retry = min(2*retry, maxRetry)
+		r, err := e.boot(e.life, nil)
+		if err == nil {
+			e.log.Info("the store works again")
+			e.policyFolder.prompt()
+			e.pluginFolder.prompt()
+			return r, retry
+		}
+		e.fail(err)
+	}
+}
+
+func (e *Engine) fail(err error) {
+	e.standing.Store(&standing{err: storeDown(err)})
+	e.metrics.StoreFailed()
+	e.log.Error("the store cannot be written; writes are refused until it can", "error", err)
+}
+
+func storeDown(cause error) error {
+	return api.ErrUnavailable.Errorf("the store cannot be written, and Berth keeps trying: %v", cause)
+}

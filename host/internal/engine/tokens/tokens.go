@@ -1,0 +1,142 @@
+// Package tokens makes and checks credentials.
+package tokens
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// A secret reads berth_ID_RANDOM. The prefix lets scanners recognise a leaked one.
+const (
+	prefix   = "berth_"
+	idLength = 12
+)
+
+// New makes a token. Only the record's hash of the secret is ever stored.
+func New(req api.TokenRequest, now api.Time) (token *record.Token, secret string, err error) {
+	role, err := api.ParseUserRole(string(req.Role))
+	if err != nil {
+		return nil, "", err
+	}
+	if err := api.CheckName(req.User); err != nil {
+		return nil, "", api.ErrInvalid.Errorf("user: %v", err)
+	}
+	if req.TTL < 0 {
+		return nil, "", api.ErrInvalid.Errorf("ttl: must not be negative")
+	}
+	id := strings.ToLower(rand.Text()[:idLength])
+	secret = prefix + id + "_" + rand.Text() + rand.Text()
+	token = &record.Token{Token: api.Token{ID: id, User: req.User, Role: role, Created: now}, SHA256: hash(secret)}
+	if expires := now.Add(req.TTL); req.TTL > 0 && expires != api.Forever {
+		token.Expires = expires
+	}
+	return token, secret, nil
+}
+
+func hash(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// Session is what a valid token grants.
+type Session struct {
+	User api.User
+	// TokenID names the token, as listings and revocations do.
+	TokenID string
+	// Ended is closed when the token is revoked.
+	Ended <-chan struct{}
+	// Expires is zero for a token that never does.
+	Expires api.Time
+}
+
+// Registry holds the durable tokens. The zero value is empty, and safe for concurrent use.
+type Registry struct {
+	mu   sync.RWMutex
+	byID map[string]held
+}
+
+type held struct {
+	*record.Token
+	ended chan struct{}
+}
+
+// Apply takes in stored changes, and ends the sessions of revoked tokens.
+func (r *Registry) Apply(changes []record.Entry[record.Token]) {
+	if len(changes) == 0 {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byID == nil {
+		r.byID = map[string]held{}
+	}
+	for _, change := range changes {
+		switch old, known := r.byID[change.Key]; {
+		case change.Value != nil && !known:
+			r.byID[change.Key] = held{change.Value, make(chan struct{})}
+		case change.Value == nil && known:
+			close(old.ended)
+			delete(r.byID, change.Key)
+		}
+	}
+}
+
+// Reset makes these all the tokens. Sessions of those that stay go on.
+func (r *Registry) Reset(all []record.Entry[record.Token]) {
+	stays := make(map[string]bool, len(all))
+	for _, entry := range all {
+		stays[entry.Key] = true
+	}
+	changes := slices.Clone(all)
+	for _, token := range r.List() {
+		if !stays[token.ID] {
+			changes = append(changes, record.Entry[record.Token]{Key: token.ID})
+		}
+	}
+	r.Apply(changes)
+}
+
+// Authenticate checks a secret.
+func (r *Registry) Authenticate(secret string, now api.Time) (Session, error) {
+	id, _, _ := strings.Cut(strings.TrimPrefix(secret, prefix), "_")
+	sum := hash(secret)
+	r.mu.RLock()
+	token, known := r.byID[id]
+	r.mu.RUnlock()
+	if !known || subtle.ConstantTimeCompare([]byte(sum), []byte(token.SHA256)) != 1 {
+		return Session{}, api.ErrUnauthenticated.Errorf("the token is unknown or has been revoked")
+	}
+	if token.Expires != 0 && now >= token.Expires {
+		return Session{}, api.ErrUnauthenticated.Errorf("the token expired at %s", token.Expires)
+	}
+	return Session{User: api.User{Name: token.User, Role: token.Role}, TokenID: id, Ended: token.ended, Expires: token.Expires}, nil
+}
+
+// Has reports whether a token exists, expired or not.
+func (r *Registry) Has(id string) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	_, known := r.byID[id]
+	return known
+}
+
+// List returns the tokens, oldest first.
+func (r *Registry) List() []api.Token {
+	r.mu.RLock()
+	list := make([]api.Token, 0, len(r.byID))
+	for _, token := range r.byID {
+		list = append(list, token.Token.Token)
+	}
+	r.mu.RUnlock()
+	slices.SortFunc(list, func(a, b api.Token) int { return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.ID, b.ID)) })
+	return list
+}

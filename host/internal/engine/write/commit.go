@@ -1,0 +1,93 @@
+package write
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// commit runs on the loop. It settles steps until one was judged on a state
+// that has turned out otherwise, and returns how many.
+func (r *request) commit(d *draft, steps []step) (settled int) {
+	if r.state.Policy != d.policy {
+		return 0
+	}
+	for i := range steps {
+		s := &steps[i]
+		if !r.stillHolds(s) {
+			return i
+		}
+		asAssumed := s.err != nil || r.perform(d, s)
+		if s.item.outcome = s.outcome; !asAssumed {
+			return i + 1
+		}
+	}
+	return len(steps)
+}
+
+// stillHolds compares pointers, since each update makes a new object. Strategies cannot change under the catalog's lock.
+func (r *request) stillHolds(s *step) bool {
+	core := r.state.Core
+	return (s.item.ref.Kind == api.KindStrategy || core.Lookup(s.item.ref) == s.old) &&
+		(s.pool == nil || core.Lookup(s.pool.Ref()) == s.pool)
+}
+
+// perform carries out a step, and reports whether later steps may stand. Those
+// about the same object need no word: they see that its pointer is another.
+func (r *request) perform(d *draft, s *step) (asAssumed bool) {
+	if s.catalog != nil && s.catalog.Swaps() && r.observe.SwapPause != nil {
+		defer func(start time.Time) { r.observe.SwapPause(time.Since(start)) }(time.Now())
+	}
+	counted := d.usage != nil && s.item.ref.Kind == api.KindJob
+	if s.err = r.offer(s); s.err != nil {
+		return !counted && s.catalog == nil
+	}
+	if s.catalog != nil {
+		r.state.ChangeStrategies(s.catalog)
+	}
+	if mark := s.item.mark; mark.Key != "" {
+		r.state.SetMark(mark.Key, mark.Value)
+	}
+	r.changed = true
+	// A change in place leaves a finished job finished, and out of its owner's usage.
+	return !counted || s.put == nil || r.state.Core.Unfinished(s.item.ref.Name)
+}
+
+func (r *request) offer(s *step) error {
+	switch {
+	case s.remove:
+		return r.state.Core.Delete(s.item.ref, s.item.force)
+	case s.put != nil:
+		outcome, err := r.state.Core.Put(s.put, r.dryRun)
+		s.restarts = outcome.Restarts
+		return err
+	}
+	return nil
+}
+
+// rehearse settles a step of a dry run. Nothing is committed, so the draft is
+// the only record of earlier steps, and the core is asked before the next is judged.
+func (r *request) rehearse(ctx context.Context, d *draft, s *step) error {
+	defer func() { s.item.outcome = s.outcome }()
+	if s.err != nil || s.put == nil {
+		return nil
+	}
+	err := r.do(ctx, func() { s.err = r.offer(s) })
+	// The core looks for the pool last, and knows none that this batch would create.
+	if errors.Is(s.err, api.ErrNotFound) && d.objects[poolRef(poolOf(s.put))] != nil {
+		s.err = nil
+	}
+	return err
+}
+
+func poolOf(object api.Object) string {
+	switch member := object.(type) {
+	case *api.Host:
+		return member.Pool
+	case *api.Job:
+		return member.Pool
+	}
+	return ""
+}

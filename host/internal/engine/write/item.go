@@ -1,0 +1,115 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine/access"
+)
+
+// Write applies an Object, or else deletes what Delete names.
+type Write struct {
+	Object api.Object
+	Delete *api.Ref
+	Force  bool
+	Mark   Mark
+}
+
+// Mark is stored together with a write that is accepted, to record where it came from. The zero Mark is none.
+type Mark struct{ Key, Value string }
+
+// item is a write that has been normalised, and in the end its outcome.
+type item struct {
+	ref api.Ref
+	// object is nil for a deletion.
+	object api.Object
+	module []byte
+	force  bool
+	mark   Mark
+	// edit, if set, makes this a change to a slot of the pool that ref names.
+	edit func(context.Context, *draft, *step) error
+
+	outcome
+}
+
+type outcome struct {
+	err      error
+	change   api.Change
+	warnings []string
+	restarts []int
+}
+
+// prepare does what needs no state. The item shares no memory with the write.
+func prepare(user api.User, write Write) item {
+	it := item{force: write.Force, mark: write.Mark}
+	if write.Delete != nil {
+		it.ref = *write.Delete
+		var kind api.Kind
+		if kind, it.err = api.ParseKind(string(it.ref.Kind), api.ObjectKinds()...); it.err == nil {
+			it.ref.Kind = kind
+		}
+	} else {
+		if value := reflect.ValueOf(write.Object); value.Kind() == reflect.Pointer && !value.IsNil() {
+			it.ref = write.Object.Ref()
+		}
+		it.object, it.module, it.err = normalize(write.Object)
+	}
+	if it.err == nil {
+		it.err = access.Write(user, it.ref)
+	}
+	return it
+}
+
+// normalize also takes the module out of a Strategy, which is stored, compared and judged by its digest.
+func normalize(object api.Object) (_ api.Object, module []byte, err error) {
+	object, err = api.Normalize(object)
+	if err != nil {
+		return nil, nil, err
+	}
+	if strategy, ok := object.(*api.Strategy); ok {
+		module, strategy.Module = strategy.Module, nil
+	}
+	return object, module, nil
+}
+
+func (it *item) editsCatalog() bool {
+	return it.ref.Kind == api.KindPool || it.ref.Kind == api.KindStrategy
+}
+
+// appendOwner adds whose job this is, unless it replaces or deletes somebody else's.
+func (it *item) appendOwner(owners []string, user api.User) []string {
+	if job, ok := it.object.(*api.Job); ok {
+		return appendNew(owners, cmp.Or(job.Owner, user.Name))
+	}
+	return owners
+}
+
+// appendNew skips the commonest repeat: the name before.
+func appendNew(names []string, name string) []string {
+	if len(names) > 0 && names[len(names)-1] == name {
+		return names
+	}
+	return append(names, name)
+}
+
+func (it *item) result() api.Result {
+	result := api.Result{Ref: it.ref, OK: it.err == nil, Reasons: []string{}, Warnings: it.warnings}
+	if result.OK {
+		result.Change, result.Restarts = it.change, it.restarts
+		return result
+	}
+	result.Code, result.Reasons = CodeOf(it.err), []string{it.err.Error()}
+	if denial, ok := errors.AsType[access.Denial](it.err); ok {
+		result.Reasons = denial
+	}
+	return result
+}
+
+// CodeOf is the kind of a refusal.
+func CodeOf(err error) api.Code {
+	code, _ := errors.AsType[api.Code](err)
+	return cmp.Or(code, api.ErrUnavailable)
+}

@@ -1,0 +1,83 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine/access"
+	"github.com/berth-scheduler/berth/host/internal/engine/write"
+	"github.com/berth-scheduler/berth/host/manifest"
+)
+
+// choices are Options.Strategies, which win over the entries.
+type choices struct {
+	byRole map[api.Role]string
+	// defined names the Strategy objects that the options bring themselves.
+	defined map[string]bool
+}
+
+// useChosen puts Options.Strategies into the default pool.
+func (s *simulation) useChosen(ctx context.Context) error {
+	s.chosen = choices{map[api.Role]string{}, map[string]bool{}}
+	for _, use := range s.opts.Strategies {
+		if err := s.use(ctx, use); err != nil {
+			return fmt.Errorf("the chosen %s: %w", use.Role, err)
+		}
+	}
+	return nil
+}
+
+func (s *simulation) use(ctx context.Context, use api.UseStrategy) error {
+	if use.Shadow || use.Pool != "" && use.Pool != api.DefaultPool {
+		return api.ErrInvalid.Errorf("in a simulation it decides in every pool, so it takes no pool and is no shadow")
+	}
+	brought := use.Strategy != nil || len(use.Config) > 0
+	if defined := s.firstDefinition(use.Name); defined != nil {
+		use.Name, use.Strategy = "", defined
+	}
+	swap, err := s.writer.Use(ctx, access.Operator, use, write.Mark{})
+	if err != nil {
+		return err
+	}
+	if _, twice := s.chosen.byRole[swap.Role]; twice {
+		return api.ErrInvalid.Errorf("it is given twice")
+	}
+	s.chosen.byRole[swap.Role], s.chosen.defined[swap.Name] = swap.Name, brought
+	s.tally.written(api.Result{Ref: api.Ref{Kind: api.KindStrategy, Name: swap.Name}, OK: true, Warnings: swap.Warnings})
+	return nil
+}
+
+// firstDefinition finds the Strategy that the entries define under a name, so that the options can name it.
+func (s *simulation) firstDefinition(name string) *api.Strategy {
+	for _, entry := range s.ahead {
+		if strategy, ok := entry.Object.(*api.Strategy); ok && name != "" && strategy.Name == name && !entry.Delete {
+			return strategy
+		}
+	}
+	return nil
+}
+
+// override returns the write of an entry, unless the choices take its place.
+func (c choices) override(entry manifest.Entry) (w write.Write, stands bool) {
+	ref := entry.Object.Ref()
+	if ref.Kind == api.KindStrategy && c.defined[ref.Name] {
+		return w, false
+	}
+	if entry.Delete {
+		return write.Write{Delete: &ref}, true
+	}
+	pool, ok := entry.Object.(*api.Pool)
+	if !ok || len(c.byRole) == 0 {
+		return write.Write{Object: entry.Object}, true
+	}
+	overridden := *pool
+	overridden.Strategies = maps.Clone(c.byRole)
+	for typed, name := range pool.Strategies {
+		if role, _ := api.ParseRole(string(typed)); c.byRole[role] == "" {
+			overridden.Strategies[typed] = name
+		}
+	}
+	return write.Write{Object: &overridden}, true
+}

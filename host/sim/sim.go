@@ -1,0 +1,237 @@
+// Package sim runs a workload through the real core, strategies and policies on a virtual clock.
+package sim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine/access"
+	"github.com/berth-scheduler/berth/host/internal/engine/catalog"
+	"github.com/berth-scheduler/berth/host/internal/engine/loop"
+	"github.com/berth-scheduler/berth/host/internal/engine/state"
+	"github.com/berth-scheduler/berth/host/internal/engine/write"
+	"github.com/berth-scheduler/berth/host/internal/gate"
+	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/store"
+	"github.com/berth-scheduler/berth/host/internal/strategy"
+	"github.com/berth-scheduler/berth/host/internal/view"
+	"github.com/berth-scheduler/berth/host/manifest"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// Start is when every simulation begins: 2000-01-01T00:00:00Z.
+const Start = api.Time(946_684_800 * time.Second)
+
+// Options configure a simulation.
+type Options struct {
+	// Strategies fill their roles in every pool, whatever the entries say.
+	Strategies []api.UseStrategy
+	Policies   api.PolicySet
+	// Until is the last instant. With zero, the run goes on while anything lies ahead.
+	Until api.Duration
+	// PluginDir is where process strategies start from, and CacheDir keeps compiled modules.
+	PluginDir, CacheDir string
+	// Builtins are compiled-in strategies beside the shipped ones.
+	Builtins []sdk.Definition
+	Logger   *slog.Logger
+	// Progress is told, after each instant, how many of the entries have been applied.
+	Progress func(done, total int)
+}
+
+type simulation struct {
+	opts   Options
+	state  *state.State
+	writer *write.Writer
+	view   *view.View
+	// clock is also read by the strategies' goroutines.
+	clock atomic.Int64
+
+	// ahead are the entries that are still to come, by time.
+	ahead   []manifest.Entry
+	total   int
+	chosen  choices
+	running running
+	tally   tally
+}
+
+// Run simulates the entries. A refusal by a policy or by the core is part of
+// the result; a strategy or policy in the options that does not load is an error.
+func Run(ctx context.Context, entries []manifest.Entry, opts Options) (_ *Result, err error) {
+	if err := check(entries, opts); err != nil {
+		return nil, err
+	}
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	s := &simulation{opts: opts, view: view.New(0), ahead: slices.Clone(entries), total: len(entries), running: newRunning()}
+	s.clock.Store(int64(Start))
+	slices.SortStableFunc(s.ahead, func(a, b manifest.Entry) int { return cmp.Compare(a.At, b.At) })
+
+	shipped, err := catalog.Ship(opts.Builtins)
+	if err != nil {
+		return nil, err
+	}
+	loader, err := strategy.NewLoader(strategy.Options{
+		CacheDir: opts.CacheDir, PluginDir: opts.PluginDir, Builtins: shipped.Definitions(), Simulated: true, Now: s.now, Logger: opts.Logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, loader.Close()) }()
+	if err := s.open(ctx, loader, shipped); err != nil {
+		return nil, err
+	}
+	err = s.run(ctx)
+	s.state.Close()
+	if err != nil {
+		return nil, err
+	}
+	return s.result(ctx)
+}
+
+func check(entries []manifest.Entry, opts Options) error {
+	if opts.Until < 0 || Start.Add(opts.Until) == api.Forever {
+		return api.ErrInvalid.Errorf("until: want a time from 0 to 260 years")
+	}
+	for _, entry := range entries {
+		if entry.Object == nil || entry.At < 0 || Start.Add(entry.At) == api.Forever {
+			return api.ErrInvalid.Errorf("%s: an entry needs an object, and an `at` from 0 to 260 years", entry.Pos)
+		}
+	}
+	return nil
+}
+
+func (s *simulation) now() api.Time { return api.Time(s.clock.Load()) }
+
+func (s *simulation) open(ctx context.Context, loader *strategy.Loader, shipped catalog.Shipped) error {
+	policy, err := state.Compile(record.Policy{Set: s.opts.Policies, Loaded: Start}, gate.Options{Simulated: true, Now: s.now})
+	if err != nil {
+		return err
+	}
+	s.state, err = state.Open(ctx, state.Options{Policy: policy, Catalog: catalog.Options{
+		Loader: loader, Shipped: shipped, Blobs: store.Memory(), PluginDir: s.opts.PluginDir, Now: s.now, Logger: s.opts.Logger,
+	}}, &record.Batch{})
+	if err != nil {
+		return err
+	}
+	direct := func(ctx context.Context, f func()) (*loop.Receipt, error) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		f()
+		return nil, nil
+	}
+	s.writer = write.New(s.state, write.Driver{Do: direct, Now: s.now}, write.Observer{})
+	return nil
+}
+
+func (s *simulation) run(ctx context.Context) error {
+	s.state.Advance(Start)
+	if err := s.useChosen(ctx); err != nil {
+		return err
+	}
+	end := api.Forever
+	if s.opts.Until > 0 {
+		end = Start.Add(s.opts.Until)
+	}
+	for at := Start; at <= end && at != api.Forever; at = s.next() {
+		if err := s.instant(ctx, at); err != nil {
+			return err
+		}
+	}
+	if end != api.Forever {
+		s.clock.Store(int64(end))
+	}
+	return nil
+}
+
+// instant ends the tasks that are due, then applies objects, then places.
+func (s *simulation) instant(ctx context.Context, at api.Time) error {
+	s.clock.Store(int64(at))
+	s.state.Advance(at)
+	if err := s.endTasks(); err != nil {
+		return err
+	}
+	if err := s.apply(ctx); err != nil {
+		return err
+	}
+	for more := true; more; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		more = s.state.Step()
+		s.flush()
+	}
+	if s.opts.Progress != nil {
+		s.opts.Progress(s.total-len(s.ahead), s.total)
+	}
+	return nil
+}
+
+// next is the next instant at which anything can happen, or api.Forever.
+func (s *simulation) next() api.Time {
+	next := s.running.nextEnd()
+	if len(s.ahead) > 0 {
+		next = min(next, Start.Add(s.ahead[0].At))
+	}
+	if next == api.Forever && !s.state.Core.Pending() {
+		return api.Forever
+	}
+	return min(next, s.state.Core.Next())
+}
+
+func (s *simulation) endTasks() error {
+	for s.running.nextEnd() <= s.now() {
+		end := s.running.takeNext()
+		if err := s.checkFinite(end.Job); err != nil {
+			return err
+		}
+		if err := s.state.Core.EndTask(end); err != nil {
+			return fmt.Errorf("end task %s: %w", api.TaskName(end.Job, end.Index), err)
+		}
+	}
+	return nil
+}
+
+// checkFinite refuses to restart a job that nothing ahead could ever stop.
+func (s *simulation) checkFinite(name string) error {
+	if s.opts.Until > 0 || len(s.ahead) > 0 {
+		return nil
+	}
+	job := s.state.Core.Lookup(api.Ref{Kind: api.KindJob, Name: name}).(*api.Job)
+	if job.Restart == api.RestartAlways && job.MaxRetries == nil && job.Duration > 0 {
+		return api.ErrInvalid.Errorf("job %s restarts for ever, so the simulation would never end: give it an end with --until", name)
+	}
+	return nil
+}
+
+func (s *simulation) apply(ctx context.Context) error {
+	var writes []write.Write
+	for ; len(s.ahead) > 0 && Start.Add(s.ahead[0].At) <= s.now(); s.ahead = s.ahead[1:] {
+		if w, stands := s.chosen.override(s.ahead[0]); stands {
+			writes = append(writes, w)
+		}
+	}
+	results, _, err := s.writer.Batch(ctx, access.Operator, writes, false)
+	for _, result := range results {
+		s.tally.written(result)
+	}
+	return err
+}
+
+// flush takes in the changes, and keeps none of their events.
+func (s *simulation) flush() {
+	batch := s.state.Flush()
+	if batch == nil {
+		return
+	}
+	batch.Events = nil
+	s.view.Apply(batch)
+	s.running.follow(batch)
+	s.tally.placed(batch)
+}
