@@ -5,8 +5,13 @@ import (
 	"os"
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/cmd/berth/internal/policycmd"
+	"github.com/berth-scheduler/berth/cmd/berth/internal/servecmd"
 )
 
 func main() {
-	os.Exit(cli.Main())
+	os.Exit(cli.Main(
+		servecmd.Commands(),
+		policycmd.Commands(),
+	))
 }

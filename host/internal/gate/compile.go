@@ -15,7 +15,12 @@ import (
 
 // Compile checks a set and makes it ready to ask. An empty set is valid, and
 // allows everything at no cost. An error lists each problem with file and line.
-func Compile(set api.PolicySet, opts Options) (*Set, error) {
+func Compile(set api.PolicySet, opts Options) (_ *Set, err error) {
+	defer func() {
+		if fault := recover(); fault != nil { // a reload has no caller to take a panic
+			err = api.ErrInvalid.Errorf("the policies cannot be compiled: %v", fault)
+		}
+	}()
 	src, err := readSource(set)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"strconv"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 )
@@ -42,13 +41,13 @@ func build(v reflect.Value, paths *Paths) *ast.Term {
 	case v.Kind() == reflect.Bool:
 		return ast.InternedTerm(v.Bool())
 	case v.CanInt():
-		return ast.NumberTerm(json.Number(strconv.FormatInt(v.Int(), 10)))
+		return ast.IntNumberTerm(int(v.Int()))
 	}
 	return marshalled(v.Interface())
 }
 
 func buildStruct(v reflect.Value, l *layout, paths *Paths) *ast.Term {
-	object := ast.NewObject()
+	object := ast.NewObjectWithCapacity(paths.most(len(l.fields)))
 	for i := range l.fields {
 		f := &l.fields[i]
 		if below := paths.Field(f.name); below != nil {
@@ -61,7 +60,7 @@ func buildStruct(v reflect.Value, l *layout, paths *Paths) *ast.Term {
 }
 
 func buildMap(v reflect.Value, paths *Paths) *ast.Term {
-	object := ast.NewObject()
+	object := ast.NewObjectWithCapacity(paths.most(v.Len()))
 	if paths.whole {
 		for entry := v.MapRange(); entry.Next(); {
 			object.Insert(ast.StringTerm(entry.Key().String()), build(entry.Value(), All))

@@ -51,6 +51,14 @@ func (p *Paths) Field(name string) *Paths {
 	return nil
 }
 
+// most bounds how many of an object's n fields are read.
+func (p *Paths) most(n int) int {
+	if p.whole {
+		return n
+	}
+	return min(n, len(p.fields))
+}
+
 func (p *Paths) find(name string) (int, bool) {
 	return slices.BinarySearchFunc(p.fields, name, func(f pathField, name string) int {
 		return strings.Compare(f.name, name)

@@ -73,9 +73,11 @@ func guard(name string) topdown.BuiltinFunc {
 			}
 			return yield(result)
 		})
-		switch err.(type) { //nolint:errorlint // OPA passes these two on unwrapped
-		case nil, topdown.Halt, *topdown.Error:
+		switch failure := err.(type) { //nolint:errorlint // a Halt may wrap an Error, and must pass as it is
+		case nil, topdown.Halt:
 			return err
+		case *topdown.Error:
+			return topdown.Halt{Err: failure}
 		}
 		return halt(bctx, name, err)
 	}
@@ -89,8 +91,7 @@ func weighOperand(bctx topdown.BuiltinContext, args []*ast.Term, yield func(*ast
 }
 
 func halt(bctx topdown.BuiltinContext, who string, err error) error {
-	failure := &topdown.Error{Code: topdown.BuiltinErr, Message: who + ": " + err.Error(), Location: bctx.Location}
-	return topdown.Halt{Err: failure.Wrap(err)}
+	return topdown.Halt{Err: &topdown.Error{Code: topdown.BuiltinErr, Message: who + ": " + err.Error(), Location: bctx.Location}}
 }
 
 // withoutLocalZone keeps the machine's time zone from changing a verdict.

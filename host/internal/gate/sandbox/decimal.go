@@ -13,9 +13,9 @@ import (
 // OPA computes fractions in 64-bit binary, where a sum of tenths misses its
 // mark and a quota with it. These built-ins replace its own with exact ones.
 var exact = map[string]topdown.BuiltinFunc{
-	"plus":    binary("plus", (*big.Rat).Add),
-	"minus":   binary("minus", (*big.Rat).Sub),
-	"mul":     binary("mul", (*big.Rat).Mul),
+	"plus":    binary("plus", small.plus, (*big.Rat).Add),
+	"minus":   binary("minus", small.minus, (*big.Rat).Sub),
+	"mul":     binary("mul", small.times, (*big.Rat).Mul),
 	"div":     divide,
 	"sum":     reduce(0, (*big.Rat).Add),
 	"product": reduce(1, (*big.Rat).Mul),
@@ -30,28 +30,20 @@ const quotientDecimals = 30
 
 type operation func(z, x, y *big.Rat) *big.Rat
 
-func binary(name string, op operation) topdown.BuiltinFunc {
+func binary(name string, quick func(x, y small) (small, bool), op operation) topdown.BuiltinFunc {
 	original := topdown.GetBuiltin(name)
 	return func(bctx topdown.BuiltinContext, args []*ast.Term, yield func(*ast.Term) error) error {
-		if !fractional(args[0]) && !fractional(args[1]) {
-			return original(bctx, args, yield) // exact on integers, and subtracts sets
+		if x, y, ok := twoSmalls(args); ok {
+			if result, fits := quick(x, y); fits {
+				return yield(result.term())
+			}
 		}
 		x, y, err := twoRationals(args)
 		if err != nil {
-			return err
+			return original(bctx, args, yield) // which subtracts sets, and refuses the rest
 		}
 		return yield(decimal(op(x, x, y)))
 	}
-}
-
-func fractional(t *ast.Term) bool {
-	n, _ := t.Value.(ast.Number)
-	for i := range len(n) {
-		if n[i] != '-' && notDigit(rune(n[i])) {
-			return true
-		}
-	}
-	return false
 }
 
 func divide(_ topdown.BuiltinContext, args []*ast.Term, yield func(*ast.Term) error) error {

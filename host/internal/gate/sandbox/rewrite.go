@@ -8,7 +8,8 @@ import (
 
 // NewCompiler returns a compiler that knows only the allowed built-ins.
 func NewCompiler() *ast.Compiler {
-	return ast.NewCompiler().WithCapabilities(capabilities())
+	return ast.NewCompiler().WithCapabilities(capabilities()).WithStageAfterID(ast.StageCheckRecursion,
+		ast.CompilerStageDefinition{Name: "CheckNesting", MetricName: "check_nesting", Stage: checkNesting})
 }
 
 // Confine rewrites compiled modules so that they charge a Meter. Queries on
@@ -36,8 +37,10 @@ func confine(c *ast.Compiler, guarded func(*ast.Term) *ast.Term) {
 
 // guarded returns the twin of a term that names a built-in, and any other term as it is.
 func guarded(t *ast.Term) *ast.Term {
-	if ref, ok := t.Value.(ast.Ref); ok && Builtins()[prefix+ref.String()] != nil {
-		return ast.RefTerm(ast.VarTerm(prefix + ref.String())).SetLocation(t.Location)
+	if ref, ok := t.Value.(ast.Ref); ok {
+		if twin := Builtins()[prefix+ref.String()]; twin != nil {
+			return ast.NewTerm(twin.Decl.Ref()).SetLocation(t.Location)
+		}
 	}
 	return t
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -27,7 +28,8 @@ func NewTestRunner(c *ast.Compiler) *tester.Runner {
 				return nil
 			})
 			if stop, ok := err.(topdown.Halt); ok { //nolint:errorlint // never wrapped
-				err = rego.NewHaltError(stop.Err.(*topdown.Error).Unwrap())
+				_, cause, _ := strings.Cut(stop.Err.(*topdown.Error).Message, ": ") // the runner names the built-in again
+				err = rego.NewHaltError(errors.New(cause))
 			}
 			return result, err
 		}

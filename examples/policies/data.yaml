@@ -1,0 +1,1 @@
+largest_task: {cpu: 128, memory: 1Ti, gpu: 8}

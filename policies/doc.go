@@ -1,0 +1,2 @@
+// Package policies holds the shipped Rego library and the schemas of the gates' input.
+package policies

@@ -1,0 +1,24 @@
+package berth.protected_tasks_test
+
+import data.berth.decision
+
+denials(action, subject) := found if {
+	found := decision.deny with input as {"action": action, "subject": subject}
+		with data.protected_tasks as {"labels": {"protected": true}, "owners": ["ops"], "min_priority": 100}
+}
+
+test_each_match_protects if {
+	denials("kill", {"labels": {"protected": "true"}}) == {"tasks with the label protected=true are protected"}
+	denials("move", {"owner": "ops"}) == {"the tasks of ops are protected"}
+	denials("kill", {"priority": 100}) == {"tasks of priority 100 and above are protected"}
+}
+
+test_other_tasks_and_actions_pass if {
+	denials("kill", {"labels": {"protected": "false"}, "owner": "ann", "priority": 99}) == set()
+	denials("displace", {"owner": "ops"}) == set()
+}
+
+test_bad_data[name] if {
+	some name, setting in {"misspelt": {"label": {}}, "no list": {"owners": "ops"}, "two values": {"labels": {"a": [1, 2]}}}
+	count(decision.data_errors) > 0 with data.protected_tasks as setting
+}

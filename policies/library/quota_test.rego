@@ -1,0 +1,62 @@
+package berth.quota_test
+
+import data.berth.admission
+
+quotas := {"*": {"cpu": "300m", "memory": "4Pi"}, "big": {"cpu": "unlimited", "gpu": 8}}
+
+job(owner, tasks, size) := {"owner": owner, "count": tasks, "size": size}
+
+denials(write) := {msg |
+	some msg in admission.deny with data.quota as quotas
+		with input as object.union({"kind": "Job", "operation": "create"}, write)
+	contains(msg, "quota")
+}
+
+test_holds_exactly_at_its_edge if {
+	denials({"object": job("ann", 2, {"cpu": 0.1}), "usage": {"cpu": 0.1}}) == set()
+	denials({"object": job("ann", 2, {"cpu": 0.1}), "usage": {"cpu": 0.101}}) == {
+		"ann would exceed the cpu quota of 0.3: other jobs use 0.101 and this one asks for 0.2",
+	}
+}
+
+test_one_byte_in_petabytes_counts if {
+	two := units.parse("2Pi")
+	denials({"object": job("ann", 1, {"memory": two}), "usage": {"memory": two}}) == set()
+	count(denials({"object": job("ann", 1, {"memory": two}), "usage": {"memory": two + 1}})) == 1
+}
+
+test_an_owners_entry_replaces_the_default if {
+	denials({"object": job("big", 100, {"cpu": 100}), "usage": {"cpu": 0}}) == set()
+	count(denials({"object": job("big", 9, {"gpu": 1}), "usage": {"gpu": 0}})) == 1
+}
+
+update(old, new) := {"operation": "update", "old": old, "object": new, "usage": {"cpu": 5}}
+
+test_a_reduction_passes_while_over_quota if {
+	denials(update(job("ann", 4, {"cpu": 1}), job("ann", 3, {"cpu": 1}))) == set()
+	denials(update(job("ann", 4, {"cpu": 1}), job("ann", 4, {"cpu": 1}))) == set()
+	denials({"operation": "delete", "object": job("ann", 4, {"cpu": 1}), "usage": {"cpu": 5}}) == set()
+}
+
+test_growth_and_a_new_owner_do_not if {
+	count(denials(update(job("ann", 4, {"cpu": 1}), job("ann", 5, {"cpu": 1})))) == 1
+	count(denials(update(job("big", 4, {"cpu": 1}), job("ann", 3, {"cpu": 1})))) == 1
+}
+
+test_running_a_finished_job_again_is_no_reduction if {
+	finished := {"old_finished": true}
+	count(denials(object.union(update(job("ann", 4, {"cpu": 2}), job("ann", 4, {"cpu": 1})), finished))) == 1
+	denials(object.union(update(job("ann", 4, {"cpu": 2}), job("ann", 3, {"cpu": 2})), finished)) == set()
+}
+
+test_bad_data[name] if {
+	some name, quota in {
+		"misspelt resource": {"ann": {"cpus": 1}},
+		"M for m": {"ann": {"cpu": "500M"}},
+		"m for M": {"ann": {"memory": "500m"}},
+		"negative": {"ann": {"cpu": -1}},
+		"no owner": {"cpu": 1},
+		"a list": [],
+	}
+	count(admission.data_errors) > 0 with data.quota as quota
+}

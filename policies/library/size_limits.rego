@@ -1,0 +1,46 @@
+# Bounds the size of a task, of a whole job, and a job's count. A job that is
+# over a limit already may stay so, or shrink.
+package berth.admission
+
+import data.berth.library
+
+deny contains msg if {
+	some resource, limit in _size_limit_task
+	wanted := input.object.size[resource]
+	wanted > limit
+	input.kind == "Job"
+	not wanted <= object.get(input, ["old", "size", resource], 0)
+	msg := $"a task may have at most {library.show(resource, limit)} {resource}, not {library.show(resource, wanted)}"
+}
+
+deny contains msg if {
+	some resource, limit in _size_limit_job
+	wanted := input.object.count * input.object.size[resource]
+	wanted > limit
+	input.kind == "Job"
+	not _size_limit_held_already(resource, wanted)
+	msg := $"a job may have at most {library.show(resource, limit)} {resource} in all, not {library.show(resource, wanted)}"
+}
+
+deny contains msg if {
+	limit := data.size_limits.count
+	input.object.count > limit
+	input.kind == "Job"
+	input.object.count > object.get(input, ["old", "count"], 0)
+	msg := $"a job may have at most {limit} tasks, not {input.object.count}"
+}
+
+_size_limit_task := library.amounts(data.size_limits.task)
+
+_size_limit_job := library.amounts(data.size_limits.job)
+
+_size_limit_held_already(resource, wanted) if wanted <= library.total(input.old, resource)
+
+data_errors contains msg if {
+	some msg in library.field_errors("data.size_limits", data.size_limits, {"task": "object", "job": "object", "count": "number"})
+}
+
+data_errors contains msg if {
+	some scope in ["task", "job"]
+	some msg in library.amounts_errors($"data.size_limits.{scope}", data.size_limits[scope])
+}
