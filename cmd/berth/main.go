@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/cmd/berth/internal/plugincmd"
 	"github.com/berth-scheduler/berth/cmd/berth/internal/policycmd"
 	"github.com/berth-scheduler/berth/cmd/berth/internal/servecmd"
 )
@@ -12,6 +13,7 @@ import (
 func main() {
 	os.Exit(cli.Main(
 		servecmd.Commands(),
+		plugincmd.Commands(),
 		policycmd.Commands(),
 	))
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	places "github.com/berth-scheduler/berth/plugins/internal/order"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -20,7 +19,7 @@ type agent struct{}
 
 func (agent) Displace(req *sdk.DisplaceRequest) sdk.Displacement {
 	priority := func(place int) int64 { return req.Candidates[place].Priority }
-	putBack := places.SortedPlaces(req.Candidates, func(a, b *sdk.Reservation) int {
+	putBack := sdk.SortedPlaces(req.Candidates, func(a, b *sdk.Reservation) int {
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Arrival, b.Arrival), cmp.Compare(a.Accepted, b.Accepted))
 	})
 	putBack = slices.DeleteFunc(putBack, func(place int) bool { return priority(place) >= req.Request.Priority })

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 
-	places "github.com/berth-scheduler/berth/plugins/internal/order"
 	"github.com/berth-scheduler/berth/sdk"
 	"github.com/berth-scheduler/berth/sdk/config"
 )
@@ -31,7 +30,7 @@ func New(settings Config) (sdk.KillOrder, error) {
 type order Config
 
 func (o order) Order(req *sdk.KillRequest) []int {
-	return places.SortedPlaces(req.Tasks, func(a, b *sdk.Task) int {
+	return sdk.SortedPlaces(req.Tasks, func(a, b *sdk.Task) int {
 		// A coordinator takes its job's work on other hosts with it, so it goes last.
 		if a.Coordinator != b.Coordinator {
 			if a.Coordinator {

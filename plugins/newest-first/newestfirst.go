@@ -4,7 +4,6 @@ package newestfirst
 import (
 	"cmp"
 
-	places "github.com/berth-scheduler/berth/plugins/internal/order"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -18,7 +17,7 @@ func New() sdk.KillOrder { return order{} }
 type order struct{}
 
 func (order) Order(req *sdk.KillRequest) []int {
-	return places.SortedPlaces(req.Tasks, func(a, b *sdk.Task) int {
+	return sdk.SortedPlaces(req.Tasks, func(a, b *sdk.Task) int {
 		return cmp.Or(
 			cmp.Compare(protection(a), protection(b)),
 			cmp.Compare(a.Priority, b.Priority),

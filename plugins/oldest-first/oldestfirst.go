@@ -4,7 +4,6 @@ package oldestfirst
 import (
 	"cmp"
 
-	places "github.com/berth-scheduler/berth/plugins/internal/order"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -18,7 +17,7 @@ func New() sdk.ExcessHosts { return strategy{} }
 type strategy struct{}
 
 func (strategy) Release(req *sdk.ExcessRequest) []int {
-	return places.AboveFloor(req, places.SortedPlaces(req.Candidates, func(a, b *sdk.EmptyHost) int {
+	return req.AboveFloor(sdk.SortedPlaces(req.Candidates, func(a, b *sdk.EmptyHost) int {
 		return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.Name, b.Name))
 	}))
 }

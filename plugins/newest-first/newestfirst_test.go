@@ -1,0 +1,22 @@
+package newestfirst
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+func TestEachRuleOutranksTheNext(t *testing.T) {
+	tasks := []sdk.Task{
+		{ID: 9, Coordinator: true, Class: sdk.Guaranteed, Priority: -9, Started: 99},
+		{ID: 8, Coordinator: true, Class: sdk.BestEffort, Priority: -8, Started: 99},
+		{ID: 7, Class: sdk.Guaranteed, Priority: -7, Started: 99},
+		{ID: 6, Class: sdk.BestEffort, Priority: 2, Started: 99},
+		{ID: 5, Class: sdk.BestEffort, Priority: 1, Started: 10},
+		{ID: 1, Class: sdk.BestEffort, Priority: 1, Started: 20},
+		{ID: 2, Class: sdk.BestEffort, Priority: 1, Started: 20},
+	}
+	assert.Equal(t, []int{6, 5, 4, 3, 2, 1, 0}, New().Order(&sdk.KillRequest{Tasks: tasks}))
+}

@@ -1,0 +1,72 @@
+//! The role `excess-hosts`: say which empty hosts are given back.
+
+use crate::guest::Role;
+use crate::wire::{Encode, Reader};
+use crate::{Labels, Strategy};
+
+/// Chooses among empty hosts. Berth keeps the floor whatever it answers.
+pub trait ExcessHosts: Strategy {
+    /// Returns places in `request.candidates`, each at most once, the first to go first.
+    fn release(&self, request: &Request) -> Vec<usize>;
+}
+
+record! {
+    /// The empty hosts of one pool.
+    Request {
+        now: i64,
+        /// Names the places of each list of amounts.
+        resources: Vec<&'a str>,
+        /// The least number of shared hosts that the pool keeps.
+        floor: i64,
+        /// Counts all the pool's shared hosts, candidates or not.
+        shared: i64,
+        candidates: Vec<Host<'a>>,
+    }
+}
+
+record! {
+    /// A host that holds no job's task.
+    Host {
+        name: &'a str,
+        flavor: &'a str,
+        state: &'a str,
+        labels: Labels<'a>,
+        capacity: &'a [i64],
+        /// For one hour, or 0 if unknown.
+        price: f64,
+        /// 0 if its age is unknown.
+        created: i64,
+        empty_since: i64,
+        /// Set if it counts towards the floor.
+        shared: bool,
+    }
+}
+
+impl Request<'_> {
+    /// Returns an order of candidates without the shared hosts that the floor needs.
+    pub fn above_floor(&self, mut order: Vec<usize>) -> Vec<usize> {
+        let mut left = self.shared;
+        order.retain(|&place| {
+            let shared = self.candidates[place].shared;
+            left -= i64::from(shared);
+            !shared || left >= self.floor
+        });
+        order
+    }
+}
+
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Served<S>(S);
+
+impl<S: ExcessHosts> Role for Served<S> {
+    const NAME: &'static str = "excess-hosts";
+
+    fn strategy(&mut self) -> &mut impl Strategy {
+        &mut self.0
+    }
+
+    fn ask(&self, request: &mut Reader, reply: &mut Vec<i64>) {
+        self.0.release(&request.read()).encode(reply);
+    }
+}

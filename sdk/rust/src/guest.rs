@@ -1,0 +1,112 @@
+//! The module's end of the wire, which `serve!` exports.
+
+use std::{any::Any, cell::RefCell};
+
+use crate::scorer::{Epoch, Reads};
+use crate::wire::{Encode, Reader, WORD};
+use crate::Strategy;
+
+const WIRE_VERSION: i64 = 1;
+
+const DESCRIBE: i64 = 1;
+const CONFIGURE: i64 = 2;
+const EPOCH: i64 = 3;
+const ASK: i64 = 4;
+
+const OK: i64 = 0;
+const ERROR: i64 = 1;
+
+const LOG_LINE: i32 = 0;
+const LOG_PANIC: i32 = 1;
+
+/// Puts the questions of one role to a strategy.
+pub trait Role: Default + 'static {
+    const NAME: &'static str;
+    fn strategy(&mut self) -> &mut impl Strategy;
+    fn ask(&self, request: &mut Reader, reply: &mut Vec<i64>);
+    fn reads(&self) -> Reads {
+        Reads::default()
+    }
+    fn set_epoch(&mut self, _epoch: Epoch) {}
+}
+
+#[derive(Default)]
+struct Guest {
+    request: Vec<i64>,
+    reply: Vec<i64>,
+    /// The one `Role` that this module serves. A static cannot name a type parameter.
+    served: Option<Box<dyn Any>>,
+}
+
+thread_local!(static GUEST: RefCell<Guest> = RefCell::default());
+
+pub fn buffer(size: usize) -> usize {
+    GUEST.with_borrow_mut(|guest| {
+        guest.request = vec![0; size / WORD];
+        guest.request.as_mut_ptr() as usize
+    })
+}
+
+pub fn call<R: Role>(size: usize, name: &str, version: &str) -> u64 {
+    GUEST.with_borrow_mut(|guest| {
+        let served = guest.served.get_or_insert_with(|| {
+            std::panic::set_hook(Box::new(|panic| tell(LOG_PANIC, &panic.to_string())));
+            Box::<R>::default()
+        });
+        let role: &mut R = served.downcast_mut().expect("a module serves one strategy");
+        let (mut request, reply) = (Reader(&guest.request[..size / WORD]), &mut guest.reply);
+        reply.clear();
+        reply.push(OK);
+        match request.read::<i64>() {
+            DESCRIBE => {
+                reply.push(WIRE_VERSION);
+                for text in [R::NAME, name, version] {
+                    text.encode(reply);
+                }
+            }
+            CONFIGURE => configure(role, request.read(), reply),
+            EPOCH => role.set_epoch(request.read()),
+            ASK => role.ask(&mut request, reply),
+            _ => refuse("unknown operation", reply),
+        }
+        ((reply.as_ptr() as u64) << 32) | (reply.len() * WORD) as u64
+    })
+}
+
+fn configure(role: &mut impl Role, json: &str, reply: &mut Vec<i64>) {
+    if !matches!(json.trim(), "" | "{}" | "null") {
+        if let Err(problem) = role.strategy().configure(json) {
+            return refuse(&problem, reply);
+        }
+    }
+    let reads = role.reads();
+    reads.host_labels.encode(reply);
+    reads.job_labels.encode(reply);
+    reply.push(reads.demand.into());
+}
+
+fn refuse(problem: &str, reply: &mut Vec<i64>) {
+    *reply = vec![ERROR];
+    problem.encode(reply);
+}
+
+/// Writes a line to Berth's log. In a module, `println!` goes nowhere.
+pub fn log(line: &str) {
+    tell(LOG_LINE, line);
+}
+
+#[cfg(target_arch = "wasm32")]
+fn tell(level: i32, text: &str) {
+    #[link(wasm_import_module = "berth")]
+    extern "C" {
+        #[link_name = "log"]
+        fn berth_log(level: i32, address: *const u8, size: usize);
+    }
+    // SAFETY: Berth only reads these bytes, and only during the call.
+    unsafe { berth_log(level, text.as_ptr(), text.len()) }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+fn tell(_level: i32, text: &str) {
+    eprintln!("{text}");
+}

@@ -1,0 +1,84 @@
+//! The role `kill-order`: say which tasks of a host give way first.
+
+use crate::guest::Role;
+use crate::wire::{Decode, Encode, Reader};
+use crate::{Labels, Strategy};
+
+/// Orders a host's tasks. Berth decides how many go.
+pub trait KillOrder: Strategy {
+    /// Returns every place in `request.tasks` once, the first to go first.
+    fn order(&self, request: &Request) -> Vec<usize>;
+}
+
+record! {
+    /// The tasks that may be taken from one host.
+    Request {
+        now: i64,
+        /// `preemption`, `resize`, `drain` or `reservation`. Later versions may add more.
+        cause: &'a str,
+        /// Names the places of each list of amounts.
+        resources: Vec<&'a str>,
+        host: Host<'a>,
+        /// The task that needs the room, if one does.
+        preemptor: Option<Task<'a>>,
+        tasks: Vec<Task<'a>>,
+    }
+}
+
+record! {
+    /// The host on which room is needed.
+    Host {
+        name: &'a str,
+        labels: Labels<'a>,
+        capacity: &'a [i64],
+        /// Negative in a resource that the host has too little of.
+        free: &'a [i64],
+        /// The room left on each GPU.
+        devices: &'a [i64],
+    }
+}
+
+record! {
+    /// A running task, or one that waits for room.
+    Task {
+        /// Unique, and higher for a task that was placed later.
+        id: i64,
+        job: &'a str,
+        index: i64,
+        owner: &'a str,
+        labels: Labels<'a>,
+        priority: i64,
+        size: &'a [i64],
+        /// The numbers of the GPUs that it uses.
+        devices: &'a [i64],
+        started: i64,
+        preemptions: i64,
+        /// When it last reported saving its work, or 0.
+        checkpoint: i64,
+        coordinator: bool,
+        /// `guaranteed` or `best-effort`.
+        class: &'a str,
+    }
+}
+
+impl<'a> Decode<'a> for Option<Task<'a>> {
+    fn decode(reader: &mut Reader<'a>) -> Self {
+        reader.read::<bool>().then(|| reader.read())
+    }
+}
+
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Served<S>(S);
+
+impl<S: KillOrder> Role for Served<S> {
+    const NAME: &'static str = "kill-order";
+
+    fn strategy(&mut self) -> &mut impl Strategy {
+        &mut self.0
+    }
+
+    fn ask(&self, request: &mut Reader, reply: &mut Vec<i64>) {
+        self.0.order(&request.read()).encode(reply);
+    }
+}
