@@ -1,0 +1,179 @@
+package servecmd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/cast"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/host"
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// settings are the values of the flags.
+type settings struct {
+	host.Options
+	config, listen    string
+	certFile, keyFile string
+	files, strategies []string
+	logLevel          slog.Level
+	logJSON           bool
+}
+
+// clientSettings may share the file with the server's.
+var clientSettings = []string{"server", "token", "token-file", "ca-file"}
+
+func (s *settings) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&s.config, "config", "", "a YAML, JSON or TOML `file` of these settings")
+	flags.StringVar(&s.Data, "data", cli.DefaultDataDir(), "the `folder` that holds all state")
+	flags.StringVar(&s.listen, "listen", cli.DefaultListen, "the `address` to serve on; port 0 takes a free one")
+	flags.StringVar(&s.certFile, "tls-cert", "", "a PEM certificate `file`, needed on any address but loopback; reloaded when renewed")
+	flags.StringVar(&s.keyFile, "tls-key", "", "the `file` with that certificate's key")
+	cli.FilesFlag(cmd, &s.files)
+	flags.StringVar(&s.PolicyDir, "policy", "", "a `folder` of Rego policies, reloaded when it changes")
+	flags.BoolVar(&s.PolicyAudit, "policy-audit", false, "record what the policies would deny, and deny nothing")
+	flags.StringArrayVar(&s.strategies, "strategy", nil, "`ROLE=NAME` or ROLE=FILE.wasm, for the default pool; may repeat")
+	flags.StringVar(&s.PluginDir, "plugins", "", "the only `folder` from which strategies may start as processes")
+
+	parsed := func(name, usage, fallback string, parse func(string) error) {
+		flags.Func(name, usage, parse)
+		flags.Lookup(name).DefValue = fallback
+	}
+	parsed("wasm-memory", "the most memory for one WASM strategy, as a `size`", "256Mi", func(text string) error {
+		size, err := api.ParseQuantity(text)
+		if s.WASMMemory = int64(size / api.One); err == nil && (size < api.Mi || size > 4*api.Gi) {
+			return fmt.Errorf("%s is not between 1Mi and 4Gi", text)
+		}
+		return err
+	})
+	parsed("strategy-deadline", "the longest `duration` of one call of a strategy", "100ms", func(text string) error {
+		deadline, err := api.ParseDuration(text)
+		if s.StrategyDeadline = time.Duration(deadline); err == nil && (deadline <= 0 || deadline == api.Never) {
+			return fmt.Errorf("%s is no deadline", text)
+		}
+		return err
+	})
+	parsed("keep-finished", "the `number` of finished tasks to keep", strconv.Itoa(host.DefaultKeepFinished), positive(&s.KeepFinished))
+	parsed("keep-events", "the `number` of events to keep", strconv.Itoa(host.DefaultKeepEvents), positive(&s.KeepEvents))
+	parsed("log-level", "the least `level` to log: debug, info, warn or error", "info", func(text string) error {
+		if s.logLevel.UnmarshalText([]byte(text)) != nil {
+			return fmt.Errorf("%q is not debug, info, warn or error", text)
+		}
+		return nil
+	})
+	parsed("log-format", "the log's `format`: text or json", "text", func(text string) error {
+		if s.logJSON = strings.EqualFold(text, "json"); !s.logJSON && !strings.EqualFold(text, "text") {
+			return fmt.Errorf("%q is not text or json", text)
+		}
+		return nil
+	})
+	cli.CompleteFlag(cmd, "log-level", cli.Words("debug", "info", "warn", "error"))
+	cli.CompleteFlag(cmd, "log-format", cli.Words("text", "json"))
+}
+
+func positive(target *int) func(string) error {
+	return func(text string) (err error) {
+		if *target, err = strconv.Atoi(text); err != nil || *target < 1 {
+			return fmt.Errorf("%q is not a whole number above 0", text)
+		}
+		return nil
+	}
+}
+
+// fillFlags gives each flag that was not typed its value from the environment
+// or the config file, so that one parser checks a setting wherever it comes from.
+func fillFlags(cmd *cobra.Command, configFile string) error {
+	found, err := cli.Settings(cmd, configFile)
+	if err != nil {
+		return err
+	}
+	var flags []*pflag.Flag
+	known := slices.Clone(clientSettings)
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != "help" && flag.Name != "config" {
+			flags, known = append(flags, flag), append(known, flag.Name)
+		}
+	})
+	for _, key := range slices.Sorted(slices.Values(found.AllKeys())) {
+		if name, _, _ := strings.Cut(key, "."); found.InConfig(key) && !slices.Contains(known, name) {
+			return fmt.Errorf("%s: unknown setting %q; did you mean %s?", found.ConfigFileUsed(), key, nearest(key, known))
+		}
+	}
+	for _, flag := range flags {
+		if flag.Changed || !found.IsSet(flag.Name) {
+			continue
+		}
+		source := "BERTH_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if os.Getenv(source) == "" {
+			source = found.ConfigFileUsed() + ": " + flag.Name
+		}
+		if err := set(flag, found.Get(flag.Name)); err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+	}
+	return nil
+}
+
+func set(flag *pflag.Flag, value any) error {
+	values := []any{value}
+	if _, repeats := flag.Value.(pflag.SliceValue); repeats {
+		values = each(value)
+	}
+	for _, value := range values {
+		text, err := cast.ToStringE(value)
+		if err != nil {
+			return errors.New("expected one value, found a list or a map")
+		}
+		if err := flag.Value.Set(strings.TrimSpace(text)); errors.Is(err, strconv.ErrSyntax) {
+			return fmt.Errorf("%q is not true or false", text)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// each reads a repeatable setting: a list, a map for NAME=VALUE, or text with commas.
+func each(value any) (values []any) {
+	switch value := value.(type) {
+	case []any:
+		return value
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			values = append(values, fmt.Sprintf("%s=%v", name, value[name]))
+		}
+	default:
+		for part := range strings.SplitSeq(fmt.Sprint(value), ",") {
+			values = append(values, part)
+		}
+	}
+	return values
+}
+
+func nearest(name string, known []string) string {
+	return slices.MinFunc(known, func(a, b string) int {
+		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
+	})
+}
+
+func (s *settings) logger(w io.Writer) *slog.Logger {
+	opts := &slog.HandlerOptions{Level: s.logLevel}
+	if s.logJSON {
+		return slog.New(slog.NewJSONHandler(w, opts))
+	}
+	return slog.New(slog.NewTextHandler(w, opts))
+}

@@ -1,0 +1,46 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/berth-scheduler/berth/host"
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+type userKey struct{}
+
+func (s *Server) authenticate(r *http.Request) (host.Session, error) {
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+		return host.Session{}, api.ErrUnauthenticated.Errorf("no token: send the header `Authorization: Bearer TOKEN`, or give berth BERTH_TOKEN; the first is in admin.token in the server's data folder")
+	}
+	return s.berth.Authenticate(secret)
+}
+
+// withSession returns a context that carries the user, and ends when the token does.
+func withSession(parent context.Context, session host.Session) (ctx context.Context, end func()) {
+	ctx, cancel := context.WithCancelCause(context.WithValue(parent, userKey{}, session.User))
+	go func() {
+		var expired <-chan time.Time
+		if session.Expires != 0 {
+			expired = time.After(time.Until(session.Expires.Std()))
+		}
+		select {
+		case <-ctx.Done():
+		case <-session.Ended:
+			cancel(api.ErrUnauthenticated.Errorf("the token was revoked"))
+		case <-expired:
+			cancel(api.ErrUnauthenticated.Errorf("the token has expired"))
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// service is Berth as the request's user may use it.
+func (s *Server) service(ctx context.Context) api.Service {
+	user, _ := ctx.Value(userKey{}).(api.User)
+	return s.berth.As(user)
+}

@@ -1,0 +1,140 @@
+package server
+
+import (
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/rest"
+)
+
+const jsonType = "application/json"
+
+func newAPI(mux *http.ServeMux) huma.API {
+	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	for actual, described := range map[reflect.Type]reflect.Type{
+		reflect.TypeFor[api.Quantity]():    reflect.TypeFor[quantitySchema](),
+		reflect.TypeFor[api.Total]():       reflect.TypeFor[quantitySchema](),
+		reflect.TypeFor[api.Duration]():    reflect.TypeFor[durationSchema](),
+		reflect.TypeFor[api.Time]():        reflect.TypeFor[timeSchema](),
+		reflect.TypeFor[api.Values]():      reflect.TypeFor[valuesSchema](),
+		reflect.TypeFor[huma.ErrorModel](): reflect.TypeFor[api.Error](),
+	} {
+		schemas.RegisterTypeAlias(actual, described)
+	}
+	return humago.New(mux, huma.Config{
+		OpenAPI: &huma.OpenAPI{
+			OpenAPI: "3.1.0",
+			Info:    &huma.Info{Title: "Berth", Version: "v1"},
+			Components: &huma.Components{
+				Schemas:         schemas,
+				SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+			},
+			Security:       []map[string][]string{{"token": {}}},
+			OnAddOperation: []huma.AddOpFunc{documentBody},
+		},
+		Formats:                      huma.DefaultFormats,
+		DefaultFormat:                jsonType,
+		RejectUnknownQueryParameters: true,
+		Transformers:                 []huma.Transformer{rewordRefusal},
+	})
+}
+
+// rewordRefusal gives huma's refusal of a parameter the shape of every other error.
+func rewordRefusal(ctx huma.Context, _ string, body any) (any, error) {
+	refusal, ok := body.(*huma.ErrorModel)
+	if !ok {
+		return body, nil
+	}
+	problems := make([]string, len(refusal.Errors))
+	for i, problem := range refusal.Errors {
+		problems[i] = fmt.Sprintf("%.80q: %s", problem.Location, problem.Message)
+	}
+	ctx.SetHeader("Content-Type", jsonType)
+	return &api.Error{Code: api.ErrInvalid, Message: strings.Join(problems, "; ")}, nil
+}
+
+// These describe the types that have a JSON form of their own.
+type (
+	quantitySchema struct{}
+	durationSchema struct{}
+	timeSchema     struct{}
+	valuesSchema   struct{}
+)
+
+func (quantitySchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{
+		Description: `Cores, bytes or devices. Answers give a number, or "unlimited". Requests may also say "500m" or "32Gi".`,
+		OneOf:       []*huma.Schema{{Type: huma.TypeNumber, Minimum: new(0.0)}, {Type: huma.TypeString}},
+	}
+}
+
+func (durationSchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeString, Description: `A duration such as "90s", "1h30m" or "7d", or "never".`}
+}
+
+func (timeSchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeString, Format: "date-time", Nullable: true}
+}
+
+func (valuesSchema) Schema(huma.Registry) *huma.Schema {
+	text := &huma.Schema{Type: huma.TypeString}
+	return &huma.Schema{Description: "One value, or any of a list.", OneOf: []*huma.Schema{text, {Type: huma.TypeArray, Items: text}}}
+}
+
+// required lists what a request must give of each type whose other fields have defaults.
+var required = map[string][]string{
+	"Host":      {"kind", "name"},
+	"Job":       {"kind", "name"},
+	"Pool":      {"kind", "name"},
+	"Strategy":  {"kind", "name"},
+	"TaskEnd":   {"job", "attempt"},
+	"PolicySet": nil,
+}
+
+// refineSchemas says what Go's types do not.
+func refineSchemas(registry huma.Registry) {
+	schemas := registry.Map()
+	for _, kind := range api.ObjectKinds() {
+		schemas[string(kind)].Properties["kind"].Enum = []any{string(kind)}
+	}
+	for name, schema := range schemas {
+		if fields, ok := required[name]; ok {
+			schema.Required = fields
+		}
+		for _, field := range schema.Properties {
+			// A nil map is written as null.
+			field.Nullable = field.Nullable || field.Type == huma.TypeObject
+		}
+		schema.PrecomputeMessages()
+	}
+}
+
+func (s *Server) schema(t reflect.Type) *huma.Schema {
+	return s.huma.OpenAPI().Components.Schemas.Schema(t, true, "")
+}
+
+func (s *Server) jsonResponse(description string, t reflect.Type) *huma.Response {
+	if t == reflect.TypeFor[nothing]() {
+		return &huma.Response{Description: description}
+	}
+	return &huma.Response{Description: description, Content: map[string]*huma.MediaType{jsonType: {Schema: s.schema(t)}}}
+}
+
+func (s *Server) anyObject() *huma.Schema {
+	choice := &huma.Schema{}
+	for _, kind := range api.ObjectKinds() {
+		object, _ := api.NewObject(string(kind)) // the kind is known
+		choice.OneOf = append(choice.OneOf, s.schema(reflect.TypeOf(object)))
+	}
+	return choice
+}
+
+func arrayOf(item *huma.Schema) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeArray, Items: item, MaxItems: new(rest.MaxObjects)}
+}

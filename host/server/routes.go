@@ -1,0 +1,190 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/rest"
+)
+
+func (s *Server) addRoutes() {
+	s.addWrites()
+	s.addReads()
+	s.addEvents()
+	s.addBindings()
+	s.addPolicies()
+	s.addTokens()
+	s.addOperations()
+}
+
+func (s *Server) addWrites() {
+	routeDecoded(s, operation("apply", "POST /v1/apply", "Create or update objects in order, each on its own"),
+		arrayOf(s.anyObject()), decodeBatch(decodeObject),
+		func(ctx context.Context, b api.Service, p *applyParams, objects batch[api.Object]) (rest.Results, error) {
+			return objects.merge(b.Apply(ctx, objects.valid, api.ApplyOptions(*p)))
+		})
+	routeDecoded(s, operation("delete", "POST /v1/delete", "Delete objects in order, each on its own"),
+		arrayOf(s.schema(reflect.TypeFor[api.Ref]())), decodeBatch(decodeRef),
+		func(ctx context.Context, b api.Service, p *deleteParams, refs batch[api.Ref]) (rest.Results, error) {
+			return refs.merge(b.Delete(ctx, refs.valid, api.DeleteOptions(*p)))
+		})
+	for _, kind := range api.ObjectKinds() {
+		word := strings.ToLower(string(kind))
+		route(s, operation("delete-"+word, "DELETE /v1/"+kind.Plural()+"/{name}", "Delete a "+word),
+			func(ctx context.Context, b api.Service, p *deleteOneParams) (api.Result, error) {
+				return onlyResult(b.Delete(ctx, []api.Ref{{Kind: kind, Name: p.Name}}, api.DeleteOptions{Force: p.Force}))
+			})
+	}
+	routeBody(s, operation("end-task", "POST /v1/tasks/end", "Report that an attempt of a task has exited"),
+		func(ctx context.Context, b api.Service, _ *nothing, end api.TaskEnd) (nothing, error) {
+			return nothing{}, b.EndTask(ctx, end)
+		})
+}
+
+// onlyResult turns a refusal into the request's error.
+func onlyResult(results []api.Result, err error) (api.Result, error) {
+	if err != nil {
+		return api.Result{}, err
+	}
+	if r := results[0]; !r.OK {
+		return r, r.Code.Errorf("%s", strings.Join(r.Reasons, "; "))
+	}
+	return results[0], nil
+}
+
+func (s *Server) addReads() {
+	addObjects(s, api.KindHost, api.Service.Hosts)
+	addObjects(s, api.KindJob, api.Service.Jobs)
+	addObjects(s, api.KindPool, api.Service.Pools)
+	addObjects(s, api.KindStrategy, api.Service.Strategies)
+	addList(s, api.KindTask, api.Service.Tasks)
+	route(s, operation("get-task", "GET /v1/tasks/{job}/{index}", "Get a task"),
+		func(ctx context.Context, b api.Service, p *taskParams) (*api.Task, error) {
+			return onlyItem(b.Tasks(ctx, api.Query{Name: api.TaskName(p.Job, p.Index)}))
+		})
+	route(s, operation("explain", "GET /v1/explain", "Say why tasks are where they are, or why they wait"),
+		func(ctx context.Context, b api.Service, p *explainParams) (*api.Explanation, error) {
+			kind, err := api.ParseKind(p.Kind)
+			if err != nil {
+				return nil, err
+			}
+			return b.Explain(ctx, api.Ref{Kind: kind, Name: p.Name})
+		})
+}
+
+type lister[T any] = func(api.Service, context.Context, api.Query) (api.Page[T], error)
+
+func addList[T any](s *Server, kind api.Kind, list lister[T]) {
+	route(s, operation("list-"+kind.Plural(), "GET /v1/"+kind.Plural(), "List "+kind.Plural()+" by name"),
+		func(ctx context.Context, b api.Service, p *listParams) (api.Page[T], error) {
+			return list(b, ctx, api.Query(*p))
+		})
+}
+
+func addObjects[T any](s *Server, kind api.Kind, list lister[T]) {
+	addList(s, kind, list)
+	word := strings.ToLower(string(kind))
+	route(s, operation("get-"+word, "GET /v1/"+kind.Plural()+"/{name}", "Get a "+word),
+		func(ctx context.Context, b api.Service, p *nameParams) (T, error) {
+			return onlyItem(list(b, ctx, api.Query{Name: p.Name}))
+		})
+}
+
+// onlyItem is for a query by name alone, which finds its object or fails.
+func onlyItem[T any](page api.Page[T], err error) (item T, _ error) {
+	if err != nil {
+		return item, err
+	}
+	return page.Items[0], nil
+}
+
+func items[T any](list []T, err error) (rest.Items[T], error) {
+	return rest.Items[T]{Items: append([]T{}, list...)}, err
+}
+
+func (s *Server) addBindings() {
+	route(s, operation("list-bindings", "GET /v1/bindings", "List the strategy that fills each role in each pool"),
+		func(ctx context.Context, b api.Service, _ *nothing) (rest.Items[api.Binding], error) {
+			return items(b.Bindings(ctx))
+		})
+	routeBody(s, operation("use-strategy", "POST /v1/bindings", "Put a strategy into a role, or beside it as a shadow"),
+		func(ctx context.Context, b api.Service, _ *nothing, use api.UseStrategy) (api.Swap, error) {
+			return b.UseStrategy(ctx, use)
+		})
+	route(s, operation("strategy-history", "GET /v1/bindings/history", "List a role's versions, the one in use first"),
+		func(ctx context.Context, b api.Service, p *slotParams) (rest.Items[api.StrategyVersion], error) {
+			return items(b.History(ctx, api.Slot(*p)))
+		})
+	routeBody(s, operation("rollback-strategy", "POST /v1/bindings/rollback", "Go one step back in a role's history"),
+		func(ctx context.Context, b api.Service, _ *nothing, slot api.Slot) (api.Swap, error) {
+			return b.Rollback(ctx, slot)
+		})
+	routeBody(s, operation("unshadow-strategy", "POST /v1/bindings/unshadow", "Remove a role's shadow"),
+		func(ctx context.Context, b api.Service, _ *nothing, slot api.Slot) (nothing, error) {
+			return nothing{}, b.Unshadow(ctx, slot)
+		})
+}
+
+func (s *Server) addPolicies() {
+	route(s, operation("get-policies", "GET /v1/policies", "Describe the policies in force"),
+		func(ctx context.Context, b api.Service, _ *nothing) (api.PolicyStatus, error) {
+			return b.Policies(ctx)
+		})
+	routeBody(s, operation("load-policies", "PUT /v1/policies", "Replace the policies"),
+		func(ctx context.Context, b api.Service, p *policyParams, set api.PolicySet) (api.PolicyLoad, error) {
+			return b.LoadPolicies(ctx, set, p.DryRun)
+		})
+	route(s, operation("policy-log", "GET /v1/policies/log", "List the newest policy decisions"),
+		func(ctx context.Context, b api.Service, p *policyLogParams) (rest.Items[api.PolicyDecision], error) {
+			return items(b.PolicyLog(ctx, api.PolicyLogQuery(*p)))
+		})
+}
+
+func (s *Server) addTokens() {
+	route(s, operation("list-tokens", "GET /v1/tokens", "List tokens, without their secrets"),
+		func(ctx context.Context, b api.Service, _ *nothing) (rest.Items[api.Token], error) {
+			return items(b.Tokens(ctx))
+		})
+	routeBody(s, operation("create-token", "POST /v1/tokens", "Create a token, whose secret is shown only now"),
+		func(ctx context.Context, b api.Service, _ *nothing, req api.TokenRequest) (api.Token, error) {
+			return b.CreateToken(ctx, req)
+		})
+	route(s, operation("revoke-token", "DELETE /v1/tokens/{id}", "Revoke a token, and end its streams"),
+		func(ctx context.Context, b api.Service, p *tokenParams) (nothing, error) {
+			return nothing{}, b.RevokeToken(ctx, p.ID)
+		})
+}
+
+// health is the answer of /healthz.
+type health struct {
+	Status string `json:"status"`
+}
+
+func (s *Server) addOperations() {
+	healthz := operation("health", "GET /healthz", "Say whether Berth can take writes")
+	healthz.Security = []map[string][]string{{}}
+	healthz.SkipValidateParams = true
+	handle(s, healthz, s.jsonResponse("Success", reflect.TypeFor[health]()), func(w http.ResponseWriter, r *http.Request, _ *nothing) {
+		if s.berth.Ready() != nil {
+			// Anyone may ask, so the cause stays in the log.
+			writeError(r.Context(), w, api.ErrUnavailable.Errorf("Berth cannot take writes: see the server's log"))
+			return
+		}
+		writeJSON(w, http.StatusOK, health{"ok"})
+	})
+
+	text := &huma.Response{Description: "Success", Content: map[string]*huma.MediaType{"text/plain": {Schema: &huma.Schema{Type: huma.TypeString}}}}
+	handle(s, operation("metrics", "GET /metrics", "Report metrics to Prometheus"), text, func(w http.ResponseWriter, r *http.Request, _ *nothing) {
+		s.metrics.handler.ServeHTTP(w, r)
+	})
+
+	refineSchemas(s.huma.OpenAPI().Components.Schemas)
+	s.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, s.huma.OpenAPI())
+	})
+}
