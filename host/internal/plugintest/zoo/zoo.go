@@ -1,0 +1,170 @@
+// Package zoo is a strategy of every role that misbehaves on request. Left
+// alone it gives valid answers that depend on every field that it is asked.
+package zoo
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/sdk"
+	"github.com/berth-scheduler/berth/sdk/config"
+)
+
+// Config says what the zoo does wrong, and when.
+type Config struct {
+	// Do is a key of misdeeds, or a way to spoil an answer: short, oversized,
+	// out-of-range or not-offered.
+	Do string `json:"do"`
+	// After is how many calls each instance answers well. Five pass the probe of any role.
+	After int `json:"after"`
+	// CPU, if set, makes a scorer misbehave only for tasks of that many cores.
+	CPU int64 `json:"cpu"`
+	// AtConfig misbehaves while the config is read.
+	AtConfig bool `json:"at_config"`
+	// Target is the file that a misdeed aims at.
+	Target string `json:"target"`
+	// Label is a label of hosts and jobs that a scorer reads.
+	Label string `json:"label"`
+}
+
+// Definition is the zoo in a role.
+func Definition(role sdk.Role) sdk.Definition {
+	const name, version = "zoo", "1.2.3"
+	return map[sdk.Role]sdk.Definition{
+		sdk.RoleScorer:             sdk.DefineScorer(name, version, factory[sdk.Scorer]()),
+		sdk.RoleKillOrder:          sdk.DefineKillOrder(name, version, factory[sdk.KillOrder]()),
+		sdk.RolePriorityAgent:      sdk.DefinePriorityAgent(name, version, factory[sdk.PriorityAgent]()),
+		sdk.RoleExcessHosts:        sdk.DefineExcessHosts(name, version, factory[sdk.ExcessHosts]()),
+		sdk.RoleResourceCalculator: sdk.DefineResourceCalculator(name, version, factory[sdk.ResourceCalculator]()),
+	}[role]
+}
+
+func factory[S any]() sdk.Factory[S] {
+	return config.Typed(Config{}, func(c Config) (S, error) {
+		z := &zoo{Config: c}
+		if c.AtConfig {
+			z.misbehave()
+		}
+		return sdk.Strategy(z).(S), nil
+	})
+}
+
+type zoo struct {
+	Config
+	calls int
+	epoch uint32
+}
+
+// misbehave does the misdeed if it is due, and returns what to do to the answer.
+func (z *zoo) misbehave() string {
+	if z.calls++; z.calls <= z.After {
+		return ""
+	}
+	if misdeed := misdeeds[z.Do]; misdeed != nil {
+		misdeed(z.Target)
+	}
+	return z.Do
+}
+
+func digest(values ...any) uint32 {
+	hash := fnv.New32a()
+	fmt.Fprint(hash, values...)
+	return hash.Sum32()
+}
+
+func (z *zoo) Reads() sdk.Reads {
+	if z.Label == "" {
+		return sdk.Reads{}
+	}
+	return sdk.Reads{HostLabels: []string{z.Label}, JobLabels: []string{z.Label}}
+}
+
+func (z *zoo) ForEpoch(epoch *sdk.Epoch) sdk.Scorer {
+	z.epoch = digest(*epoch)
+	return z
+}
+
+func (z *zoo) Score(req *sdk.ScoreRequest, scores []sdk.Score) {
+	task := z.epoch ^ digest(req.Size, req.JobLabels)
+	for i := range scores {
+		host, hash := req.Hosts.At(i), int64(task)
+		for r := range req.Hosts.Resources {
+			hash = (hash*31+host.Capacity(r))*31 + host.Free(r)
+		}
+		if z.Label != "" {
+			hash ^= int64(digest(host.Label(0)))
+		}
+		scores[i].Value = float64(hash % 1000003)
+		scores[i].Device = sdk.OnDevice(slices.IndexFunc(host.Devices(), func(room int64) bool { return room >= req.Size[sdk.GPU] }))
+	}
+	if z.CPU != 0 && req.Size[sdk.CPU] != z.CPU*sdk.Unit {
+		return
+	}
+	// The SDK sizes a scorer's answer, so only a module made by hand can give a short one.
+	switch z.misbehave() {
+	case "out-of-range":
+		scores[0].Value = math.NaN()
+	case "not-offered":
+		scores[0].Device = sdk.OnDevice(1000)
+	}
+}
+
+// shuffle orders places by a digest, and spoils the order if that is due.
+func shuffle[T any](z *zoo, seed uint32, items []T) []int {
+	keys := make([]uint32, len(items))
+	for i, item := range items {
+		keys[i] = digest(seed, item)
+	}
+	order := sdk.SortedPlaces(keys, func(a, b *uint32) int { return cmp.Compare(*a, *b) })
+	switch z.misbehave() {
+	case "short":
+		return order[1:]
+	case "oversized":
+		return make([]int, 1<<20)
+	case "out-of-range":
+		order[0] = -1
+	case "not-offered":
+		order[0] = len(order)
+	}
+	return order
+}
+
+func (z *zoo) Order(req *sdk.KillRequest) []int {
+	return shuffle(z, digest(req.Now, req.Cause, req.Resources, req.Host, req.Preemptor), req.Tasks)
+}
+
+func (z *zoo) Release(req *sdk.ExcessRequest) []int {
+	return shuffle(z, digest(req.Now, req.Resources, req.Floor, req.Shared), req.Candidates)
+}
+
+func (z *zoo) Displace(req *sdk.DisplaceRequest) sdk.Displacement {
+	order := shuffle(z, digest(req.Now, req.Resources, req.Capacity, req.Request), req.Candidates)
+	return sdk.Displacement{Lift: slices.Collect(slices.Chunk(order, 2)), PutBack: order}
+}
+
+func (z *zoo) sizes(req *sdk.SizeRequest, method string) [][]int64 {
+	seed, sizes := digest(method, req.Resources, req.Flavors), make([][]int64, len(req.Queries))
+	for i, query := range req.Queries {
+		sizes[i] = make([]int64, len(query.Size))
+		sizes[i][0] = int64(digest(seed, query))
+	}
+	switch z.misbehave() {
+	case "short":
+		return sizes[1:]
+	case "oversized":
+		sizes[0] = make([]int64, 1<<20)
+	case "out-of-range":
+		sizes[0][0] = -1
+	case "not-offered":
+		return append(sizes, sizes[0])
+	}
+	return sizes
+}
+
+func (z *zoo) RealSizes(req *sdk.SizeRequest) [][]int64       { return z.sizes(req, "real") }
+func (z *zoo) AdvertisedSizes(req *sdk.SizeRequest) [][]int64 { return z.sizes(req, "advertised") }
+func (z *zoo) LowestRealSizes(req *sdk.SizeRequest) [][]int64 { return z.sizes(req, "lowest") }
+func (z *zoo) Requests(req *sdk.SizeRequest) [][]int64        { return z.sizes(req, "request") }

@@ -1,0 +1,156 @@
+package strategy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/process"
+	"github.com/berth-scheduler/berth/host/internal/strategy/fault"
+	"github.com/berth-scheduler/berth/host/internal/wasm"
+	"github.com/berth-scheduler/berth/sdk"
+	"github.com/berth-scheduler/berth/sdk/wire"
+)
+
+const maxLabelsRead, maxLabelName, maxVersion = 64, 512, 128
+
+// identity is what a strategy says of itself. Every instance must say the same.
+type identity struct {
+	loaded  bool
+	role    api.Role
+	version string
+	reads   sdk.Reads
+}
+
+// launch starts and configures an instance.
+func (s *Strategy) launch(ctx context.Context) (in *instance, who *identity, err error) {
+	in = &instance{output: &output{journal: s.journal}, deadline: s.loader.options.Deadline}
+	who = &identity{loaded: true}
+	if s.source.Runtime == api.RuntimeBuiltin {
+		err = s.configureBuiltin(in, who)
+	} else if err = s.startGuest(ctx, in); err == nil {
+		err = s.configureGuest(in, who)
+	}
+	if err == nil {
+		err = who.check(s.identity.Load())
+	}
+	return in, who, err
+}
+
+func (s *Strategy) configureBuiltin(in *instance, who *identity) (err error) {
+	definition, found := s.loader.builtins[s.source.Builtin]
+	if !found {
+		return fmt.Errorf("no strategy named %q is built in; there are %s", s.source.Builtin, strings.Join(slices.Sorted(maps.Keys(s.loader.builtins)), ", "))
+	}
+	if err := s.describe(who, definition.Role, definition.Version); err != nil {
+		return err
+	}
+	defer in.recoverInto(&err)
+	if in.local.Strategy, err = definition.New(s.source.Config); err != nil {
+		return refusedConfig(fault.Refusal.Errorf("%v", err))
+	}
+	who.reads = sdk.ReadsOf(in.local.Strategy)
+	return nil
+}
+
+func (s *Strategy) startGuest(ctx context.Context, in *instance) error {
+	switch s.source.Runtime {
+	case api.RuntimeWASM:
+		return s.startModule(ctx, in)
+	case api.RuntimeProcess:
+		return s.startProcess(ctx, in)
+	}
+	return fmt.Errorf("the runtime %q is unknown", s.source.Runtime)
+}
+
+func (s *Strategy) startModule(ctx context.Context, in *instance) (err error) {
+	options := s.loader.options
+	if s.module == nil {
+		if s.module, err = s.loader.modules.Get(ctx, s.source.Module, s.source.SHA256); err != nil {
+			return err
+		}
+		s.source.Module = nil
+	}
+	guest, err := s.module.Start(wasm.Limits{Memory: options.MemoryLimit, Startup: options.startup(), CountSteps: options.Simulated}, in.output)
+	if err != nil {
+		return fmt.Errorf("at start-up: %w", in.output.explain(err))
+	}
+	in.guest = guest
+	return nil
+}
+
+func (s *Strategy) startProcess(ctx context.Context, in *instance) error {
+	options := s.loader.options
+	guest, err := process.Start(ctx, process.Spec{
+		Dir: options.PluginDir, Name: s.source.Process, SHA256: s.source.SHA256,
+		Memory: max(options.MemoryLimit, DefaultMemoryLimit), Startup: processStartup * options.startup(), Output: in.output,
+	})
+	if err != nil {
+		return in.output.explain(err)
+	}
+	in.guest = guest
+	if options.Simulated {
+		in.deadline *= simulatedProcess
+	} else {
+		go func() { s.died(in, guest.Wait()) }()
+	}
+	return nil
+}
+
+func (s *Strategy) configureGuest(in *instance, who *identity) error {
+	deadline := max(s.loader.options.startup(), in.deadline)
+	var about wire.Description
+	in.out.Write(wire.OpDescribe)
+	err := in.exchange(deadline)
+	if err == nil {
+		if wire.Describe(&in.in, &about); about.Wire != wire.Version {
+			return fmt.Errorf("it speaks wire version %d, and this Berth speaks version %d: build it with this Berth's SDK", about.Wire, wire.Version)
+		}
+		err = invalid(in.in.Finish())
+	}
+	if err != nil {
+		return fmt.Errorf("while describing itself: %w", err)
+	}
+	if err := s.describe(who, about.Role, about.Version); err != nil {
+		return err
+	}
+	config := string(s.source.Config)
+	in.out.Write(wire.OpConfigure)
+	wire.Text(&in.out, &config)
+	if err = in.exchange(deadline); err == nil {
+		wire.Reads(&in.in, &who.reads)
+		err = invalid(in.in.Finish())
+	}
+	if err != nil {
+		return refusedConfig(err)
+	}
+	return nil
+}
+
+func (s *Strategy) describe(who *identity, role api.Role, version string) error {
+	if probes[role] == nil {
+		return fmt.Errorf("its role %.40q is unknown; the roles are %v", role, sdk.Roles())
+	}
+	if s.source.Role != "" && role != s.source.Role {
+		return fmt.Errorf("its role is %s, not %s", role, s.source.Role)
+	}
+	who.role, who.version = role, printable(version[:min(len(version), maxVersion)])
+	return nil
+}
+
+func (who *identity) check(earlier *identity) error {
+	for _, names := range [][]string{who.reads.HostLabels, who.reads.JobLabels} {
+		if len(names) > maxLabelsRead || slices.ContainsFunc(names, func(name string) bool { return len(name) > maxLabelName }) {
+			return fmt.Errorf("it may read %d labels of hosts and as many of jobs, with names of up to %d bytes", maxLabelsRead, maxLabelName)
+		}
+	}
+	if earlier.loaded && !reflect.DeepEqual(who, earlier) {
+		return errors.New("its role, version or the labels that it reads differ from one start to the next")
+	}
+	return nil
+}

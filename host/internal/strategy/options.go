@@ -1,0 +1,84 @@
+package strategy
+
+import (
+	"cmp"
+	"encoding/json"
+	"log/slog"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// The defaults of Options.
+const (
+	DefaultMemoryLimit = 256 << 20
+	DefaultDeadline    = 100 * time.Millisecond
+)
+
+const (
+	minMemoryLimit, maxMemoryLimit = 1 << 20, 4 << 30
+	minDeadline, maxDeadline       = time.Millisecond, time.Minute
+
+	// itemsPerDeadline is how many items of a batch earn it one more deadline.
+	itemsPerDeadline = 5000
+	// An epoch earns itemsPerShape for each shape of its demand, up to ten deadlines in all.
+	itemsPerShape, maxEpochItems = 50, 9 * itemsPerDeadline
+	// processStartup is how many times longer a process may take to start than a module.
+	processStartup = 5
+	// simulatedProcess stretches the deadlines of a process in a simulation, because its steps cannot be counted.
+	simulatedProcess = 20
+)
+
+// Options are the settings of a Loader. Zero values are safe defaults.
+type Options struct {
+	// CacheDir keeps compiled modules between runs.
+	CacheDir string
+	// PluginDir is the only place from which a process starts.
+	PluginDir string
+	// MemoryLimit caps each module. A process gets no less than the default.
+	MemoryLimit int64
+	// Deadline is for a call with a small batch, and grows with the batch.
+	Deadline time.Duration
+	Builtins []sdk.Definition
+	// Simulated makes supervision deterministic: a module's deadline is a count
+	// of steps, and restarts and probes happen on the caller's goroutine.
+	Simulated bool
+	// Now is called from any goroutine, unless Simulated.
+	Now    func() api.Time
+	Logger *slog.Logger
+}
+
+func (o Options) withDefaults() (Options, error) {
+	o.MemoryLimit, o.Deadline = cmp.Or(o.MemoryLimit, DefaultMemoryLimit), cmp.Or(o.Deadline, DefaultDeadline)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if o.Now == nil && o.Simulated {
+		o.Now = func() api.Time { return 0 }
+	} else if o.Now == nil {
+		o.Now = func() api.Time { return api.TimeOf(time.Now()) }
+	}
+	if o.MemoryLimit < minMemoryLimit || o.MemoryLimit > maxMemoryLimit {
+		return o, api.ErrInvalid.Errorf("a strategy's memory limit must be from 1Mi to 4Gi, not %d bytes", o.MemoryLimit)
+	}
+	if o.Deadline < minDeadline || o.Deadline > maxDeadline {
+		return o, api.ErrInvalid.Errorf("a strategy's deadline must be from %v to %v, not %v", minDeadline, maxDeadline, o.Deadline)
+	}
+	return o, nil
+}
+
+// startup is the deadline for initialising and for configuring.
+func (o Options) startup() time.Duration { return max(10*o.Deadline, time.Second) }
+
+// Source is a strategy to load.
+type Source struct {
+	Name string
+	// Role, if set, is the role that it must have.
+	Role    api.Role
+	Runtime api.Runtime
+	// Builtin, Process or Module is set, as Runtime says. SHA256 is required for a process.
+	Builtin, Process, SHA256 string
+	Module                   []byte
+	Config                   json.RawMessage
+	// Notify hears of faults, outages and recoveries, on any goroutine. It must not block.
+	Notify func(api.EventType, string)
+}

@@ -1,0 +1,109 @@
+package strategy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/wasm"
+	"github.com/berth-scheduler/berth/sdk/wire"
+)
+
+// ErrOutOfService answers a call that was not made, because the strategy is
+// being restarted, awaits a probe or is closed. It is not a fault.
+var ErrOutOfService = errors.New("the strategy is out of service")
+
+// Strategy is a loaded strategy under supervision. One goroutine asks it at a time.
+type Strategy struct {
+	loader   *Loader
+	source   Source
+	logger   *slog.Logger
+	journal  *journal
+	identity atomic.Pointer[identity]
+	stats    stats
+	// serving mirrors active != nil.
+	serving atomic.Bool
+
+	life context.Context
+	end  context.CancelFunc
+	// background counts the work that must end before module is released.
+	background sync.WaitGroup
+	// module belongs to the one replenish that runs at a time.
+	module *wasm.Module
+
+	// mu is held throughout a call. Others take it only to hand over an instance, so it is all but uncontended.
+	mu            sync.Mutex
+	active, spare *instance
+	mending       bool
+	outage
+}
+
+// Role is the strategy's role.
+func (s *Strategy) Role() api.Role { return s.identity.Load().role }
+
+// Version is what the strategy says of itself.
+func (s *Strategy) Version() string { return s.identity.Load().version }
+
+// InService is false while asking would be of no use.
+func (s *Strategy) InService() bool {
+	return s.serving.Load() || s.loader.options.Simulated && s.mendIfDue()
+}
+
+func call[Req, Ans any](s *Strategy, role *wire.Protocol[Req, Ans], req *Req, answer *Ans) error {
+	if !s.InService() {
+		return ErrOutOfService
+	}
+	if role.Role != s.Role() {
+		return fmt.Errorf("strategy %q has the role %s, and was asked as %s", s.source.Name, s.Role(), role.Role)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.active == nil {
+		return ErrOutOfService
+	}
+	if sample := s.stats.count(); sample != nil {
+		start := time.Now()
+		defer func() { sample.Store(int64(max(time.Since(start), 1))) }()
+	}
+	if err := ask(s.active, role, req, answer); err != nil {
+		return s.faulted(err, newTrial(role, role.Clone(req), "the request that failed before"))
+	}
+	return nil
+}
+
+// Close ends the strategy without waiting: it is freed in the background.
+func (s *Strategy) Close() error {
+	s.end()
+	s.serving.Store(false)
+	return nil
+}
+
+func (s *Strategy) free() {
+	s.mu.Lock()
+	s.discard(s.active)
+	s.discard(s.spare)
+	s.setActive(nil)
+	s.spare, s.replays = nil, nil
+	s.mu.Unlock()
+	s.background.Wait()
+	if s.module != nil {
+		s.module.Release()
+	}
+}
+
+func (s *Strategy) setActive(in *instance) {
+	s.active = in
+	s.serving.Store(in != nil)
+}
+
+// discard closes an instance off the caller's goroutine.
+func (s *Strategy) discard(in *instance) {
+	if in != nil {
+		s.background.Go(in.close)
+	}
+}

@@ -1,0 +1,229 @@
+package strategy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/strategy/fault"
+)
+
+const (
+	// maxStrikes faults within faultWindow take a strategy out of service. After
+	// it is restored, one fault within faultWindow is enough.
+	maxStrikes  = 3
+	faultWindow = api.Duration(time.Minute)
+
+	// The wait for a probe doubles each time, and starts afresh after forgiveAfter in service.
+	firstBackoff, maxBackoff = api.Duration(time.Second), api.Duration(5 * time.Minute)
+	forgiveAfter             = api.Duration(10 * time.Minute)
+)
+
+// outage is the state that decides when a strategy is out of service.
+type outage struct {
+	// strikes are the times of recent faults, and replays the requests of the last few.
+	strikes []api.Time
+	replays []trial
+
+	down       bool
+	backoff    api.Duration
+	retryAt    api.Time
+	probation  bool
+	restoredAt api.Time
+	// A simulation covers months in seconds, so there a probe also waits for
+	// a number of decisions, which doubles without bound.
+	skipped, skipUntil uint64
+}
+
+// faulted records a fault of the active instance, and replaces what it broke.
+func (s *Strategy) faulted(err error, replay trial) error {
+	if failure := (*fault.Fault)(nil); errors.As(err, &failure) {
+		err = failure.Kind.Errorf("%s", printable(failure.Detail))
+	}
+	if s.life.Err() != nil {
+		s.discard(s.active)
+		s.setActive(nil)
+		return err
+	}
+	now := s.loader.options.Now()
+	s.stats.fault(err, now)
+	s.notify(api.EventStrategyFault, slog.LevelWarn, err.Error())
+	s.strikes = append(slices.DeleteFunc(s.strikes, func(at api.Time) bool { return at.Add(faultWindow) <= now }), now)
+	if replay != nil {
+		s.replays = append(s.replays[max(0, len(s.replays)+1-maxStrikes):], replay)
+	}
+	switch {
+	case len(s.strikes) >= maxStrikes || s.probation && now < s.restoredAt.Add(faultWindow):
+		s.goDown(fmt.Errorf("repeated faults, the last being %w", err))
+	case s.active.spent:
+		s.discard(s.active)
+		s.setActive(s.spare)
+		s.spare = nil
+	}
+	s.mend()
+	return err
+}
+
+// died hears that a process has ended, perhaps between two calls.
+func (s *Strategy) died(in *instance, cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.active == in {
+		in.spent = true
+		_ = s.faulted(in.output.explain(cause), nil)
+	}
+}
+
+func (s *Strategy) goDown(cause error) {
+	s.discard(s.active)
+	s.discard(s.spare)
+	s.setActive(nil)
+	s.spare, s.down = nil, true
+	s.stats.down.Store(true)
+	if s.probation && s.loader.options.Now() >= s.restoredAt.Add(forgiveAfter) {
+		s.backoff = firstBackoff
+	}
+	s.backOff()
+	s.notify(api.EventStrategyDown, slog.LevelError, "out of service until it passes a probe: "+printable(cause.Error()))
+}
+
+func (s *Strategy) backOff() {
+	s.retryAt, s.backoff = s.loader.options.Now().Add(s.backoff), min(2*s.backoff, maxBackoff)
+	s.skipped, s.skipUntil = 0, max(1, 2*s.skipUntil)
+}
+
+func (s *Strategy) restore() {
+	s.down, s.probation, s.restoredAt, s.strikes, s.replays = false, true, s.loader.options.Now(), nil, nil
+	s.retryAt = 0
+	s.stats.down.Store(false)
+	s.notify(api.EventStrategyRestored, slog.LevelInfo, "back in service after passing a probe")
+}
+
+func (s *Strategy) notify(event api.EventType, level slog.Level, message string) {
+	s.logger.Log(s.life, level, string(event), "detail", message)
+	if s.source.Notify != nil {
+		s.source.Notify(event, message)
+	}
+}
+
+// wantsInstance is true until there is an active instance and, for all but a process, a spare.
+func (s *Strategy) wantsInstance() bool {
+	return s.life.Err() == nil && (s.active == nil || s.spare == nil && s.source.Runtime != api.RuntimeProcess)
+}
+
+// mend starts whatever instances are missing, in the background.
+func (s *Strategy) mend() {
+	if s.mending || s.loader.options.Simulated || !s.wantsInstance() {
+		return
+	}
+	s.mending = true
+	var wait time.Duration
+	if now := s.loader.options.Now(); s.retryAt > now {
+		wait = min(time.Duration(s.retryAt-now), time.Duration(maxBackoff))
+	}
+	down := s.down
+	s.background.Go(func() {
+		select {
+		case <-time.After(wait):
+		case <-s.life.Done():
+		}
+		s.mu.Lock()
+		// An outage that began meanwhile has a wait of its own.
+		overtaken := s.down != down
+		if overtaken {
+			s.mending = false
+			s.mend()
+		}
+		s.mu.Unlock()
+		if !overtaken {
+			_ = s.replenish(s.life, true)
+		}
+	})
+}
+
+// mendIfDue is mend for a simulation. It reports whether the strategy is in service again.
+func (s *Strategy) mendIfDue() bool {
+	s.mu.Lock()
+	s.skipped++
+	due := !s.down || s.skipped >= s.skipUntil && s.loader.options.Now() >= s.retryAt
+	s.mu.Unlock()
+	return due && s.replenish(s.life, true) == nil
+}
+
+// replenish starts one instance and puts it to use. The first, and the one
+// that ends an outage, must pass the probe. With retry, a failure is tried again later.
+func (s *Strategy) replenish(ctx context.Context, retry bool) error {
+	s.mu.Lock()
+	if s.life.Err() != nil {
+		s.mu.Unlock()
+		return errClosed
+	}
+	s.background.Add(1)
+	defer s.background.Done()
+	probing, replays := s.down || !s.identity.Load().loaded, s.replays
+	s.mu.Unlock()
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	in, who, err := s.launch(ctx)
+	if err == nil && probing {
+		err = probe(ctx, in, slices.Concat(replays, probes[who.role](who.reads)))
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.mending = false
+	switch {
+	case s.life.Err() != nil:
+		err = errClosed
+		fallthrough
+	case err != nil && !retry:
+		s.discard(in)
+		return err
+	case s.down && !probing:
+		s.discard(in) // An outage began meanwhile, and only a probe ends it.
+	case err != nil:
+		s.discard(in)
+		s.failedToStart(err)
+	default:
+		s.install(in, who)
+	}
+	s.mend()
+	return err
+}
+
+func probe(ctx context.Context, in *instance, trials []trial) error {
+	for _, try := range trials {
+		if err := errors.Join(ctx.Err(), try(in)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Strategy) failedToStart(err error) {
+	s.stats.failedToStart(err)
+	if s.active == nil && !s.down {
+		s.goDown(err)
+		return
+	}
+	s.backOff()
+	s.logger.Warn("strategy is still failing", "detail", printable(err.Error()))
+}
+
+func (s *Strategy) install(in *instance, who *identity) {
+	s.identity.Store(who)
+	if s.active != nil {
+		s.spare = in
+		return
+	}
+	s.setActive(in)
+	if s.down {
+		s.restore()
+	}
+}

@@ -1,0 +1,69 @@
+package wasm
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+)
+
+const (
+	// diskLimit bounds the disk cache. The entries used longest ago go first.
+	diskLimit = 1 << 30
+	// entryPrefix changes when validate gets stricter.
+	entryPrefix = "wasm1-"
+)
+
+// diskEntry is the folder that caches one valid module, or empty for none.
+// The cache only saves time, so whatever goes wrong with it is a miss.
+type diskEntry string
+
+func (e diskEntry) validated() bool {
+	_, err := os.Stat(string(e))
+	return e != "" && err == nil
+}
+
+func (e diskEntry) open() wazero.CompilationCache {
+	if e == "" {
+		return nil
+	}
+	cache, err := wazero.NewCompilationCacheWithDir(string(e))
+	if err != nil {
+		return nil
+	}
+	_ = os.Chtimes(string(e), time.Time{}, time.Now())
+	return cache
+}
+
+func pruneDisk(dir string, limit int64) {
+	files, _ := os.ReadDir(dir)
+	var entries []fs.FileInfo
+	for _, file := range files {
+		if ours, _ := filepath.Match(entryPrefix+"*", file.Name()); ours {
+			if info, err := file.Info(); err == nil {
+				entries = append(entries, info)
+			}
+		}
+	}
+	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if limit -= diskUsage(path); limit < 0 {
+			_ = os.RemoveAll(path)
+		}
+	}
+}
+
+func diskUsage(dir string) (total int64) {
+	const block = 4096
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil {
+			total += max(info.Size(), block)
+		}
+		return nil
+	})
+	return total
+}
