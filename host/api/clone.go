@@ -36,8 +36,10 @@ func (h *Host) Clone() *Host {
 		return nil
 	}
 	h.Capacity, h.Labels, h.Grace = maps.Clone(h.Capacity), maps.Clone(h.Labels), copyOf(h.Grace)
+	h.Cordoned, h.CordonedDevices, h.Declared = copyOf(h.Cordoned), slices.Clone(h.CordonedDevices), maps.Clone(h.Declared)
 	if h.Status = copyOf(h.Status); h.Status != nil {
 		h.Status.Allocated, h.Status.Devices = maps.Clone(h.Status.Allocated), slices.Clone(h.Status.Devices)
+		h.Status.ClaimedBy = slices.Clone(h.Status.ClaimedBy)
 	}
 	return h
 }

@@ -16,6 +16,17 @@ const (
 	EventFinished EventType = "finished"
 	EventHalted   EventType = "halted"
 
+	// EventWarned tells a task to stop, and EventReprieved takes that back.
+	EventWarned    EventType = "warned"
+	EventReprieved EventType = "reprieved"
+	EventPreempted EventType = "preempted"
+	// EventPreempting is a job for which tasks are made to give way.
+	EventPreempting EventType = "preempting"
+	// EventBlocked is a shrink or a drain that a policy or a strategy holds up.
+	EventBlocked  EventType = "blocked"
+	EventHostDown EventType = "host-down"
+	EventHostUp   EventType = "host-up"
+
 	EventHeld      EventType = "held"
 	EventHoldEnded EventType = "hold-ended"
 

@@ -43,6 +43,8 @@ type Waiting struct {
 	NearestMiss *NearMiss `json:"nearest_miss,omitempty"`
 	// Held lists the hosts that are kept for this job.
 	Held []string `json:"held,omitempty"`
+	// Claimed lists the hosts on which tasks are giving way to it.
+	Claimed []string `json:"claimed,omitempty"`
 }
 
 // Cause is a reason that rules hosts out.

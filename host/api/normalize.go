@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/host/internal/tree"
+	"github.com/berth-scheduler/berth/sdk"
 )
 
 // The defaults that are not zero.
@@ -61,6 +62,7 @@ func (c *checker) host(h *Host) *Host {
 	} else if gpus > 0 && gpus%One != 0 {
 		c.flaw(gpus.String()+" is not a whole number of devices", "capacity", GPU)
 	}
+	c.hostState(h)
 	return h
 }
 
@@ -88,6 +90,7 @@ func (c *checker) job(j *Job) *Job {
 	c.duration(j.Duration, false, "duration")
 	c.duration(*j.Grace, false, "grace")
 	c.restart(j)
+	c.standing(j)
 	c.process(j)
 	return j
 }
@@ -141,6 +144,17 @@ func (c *checker) restart(j *Job) {
 	var err error
 	if j.Restart, err = parseWord("policy", text, RestartNever, RestartOnFailure, RestartAlways); err != nil {
 		c.flaw(err.Error(), "restart")
+	}
+}
+
+// standing checks what decides when a job gives way.
+func (c *checker) standing(j *Job) {
+	var err error
+	if j.Class, err = parseWord("class", string(cmp.Or(j.Class, sdk.Guaranteed)), sdk.Guaranteed, sdk.BestEffort); err != nil {
+		c.flaw(err.Error(), "class")
+	}
+	if j.Reservation != "" {
+		c.flaw(nameFlaw(j.Reservation), "reservation")
 	}
 }
 

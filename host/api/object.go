@@ -2,7 +2,11 @@
 // API, manifests and policy input all use these types.
 package api
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/berth-scheduler/berth/sdk"
+)
 
 // Kind names a type of object.
 type Kind string
@@ -55,6 +59,15 @@ type Host struct {
 	// Grace is how long tasks have to leave when the capacity shrinks below
 	// their use. The default, Never, kills nothing.
 	Grace *Duration `json:"grace,omitempty"`
+	// Address is where a gang's other tasks reach the host, if not by its name.
+	Address string `json:"address,omitempty"`
+	// Cordoned and CordonedDevices keep new tasks off the host, or off some of
+	// its GPUs. Left out, each stays as it is.
+	Cordoned        *bool `json:"cordoned,omitempty"`
+	CordonedDevices []int `json:"cordoned_devices,omitempty"`
+	// Declared is kept by Berth. For each resource that a resize has changed, it
+	// is the capacity that was applied before, and applying that again undoes nothing.
+	Declared Resources `json:"declared,omitempty"`
 
 	Status *HostStatus `json:"status,omitempty"`
 }
@@ -68,6 +81,18 @@ type HostStatus struct {
 	Overcommitted bool       `json:"overcommitted,omitempty"`
 	// HeldFor names the starving job that this host is kept for.
 	HeldFor string `json:"held_for,omitempty"`
+	// ClaimedBy names the jobs for which tasks are giving way here.
+	ClaimedBy []string `json:"claimed_by,omitempty"`
+	// Stopping counts the tasks that have been told to leave, those of deleted jobs included.
+	Stopping int `json:"stopping,omitempty"`
+	// Agent is set if berth agent runs the host, and Down if that has fallen silent.
+	Agent    bool `json:"agent,omitempty"`
+	Down     bool `json:"down,omitempty"`
+	Draining bool `json:"draining,omitempty"`
+	// Deadline is when a shrink or a drain kills.
+	Deadline Time `json:"deadline,omitzero"`
+	// Blocked says why a shrink or a drain cannot free all that it should.
+	Blocked string `json:"blocked,omitempty"`
 }
 
 // Restart says when an ended task runs again.
@@ -79,6 +104,9 @@ const (
 	RestartOnFailure Restart = "on-failure"
 	RestartAlways    Restart = "always"
 )
+
+// Class is the promise made to a job's tasks.
+type Class = sdk.Class
 
 // Job is a number of identical tasks. A nil pointer field takes its default.
 type Job struct {
@@ -100,9 +128,15 @@ type Job struct {
 	// Grace is the time from a warning to the kill.
 	Grace *Duration `json:"grace"`
 	// Preempt allows the job to displace tasks of lower priority.
-	Preempt *bool   `json:"preempt"`
-	Restart Restart `json:"restart"`
-	// MaxRetries bounds a task's restarts after failures in a row; nil is no bound.
+	Preempt *bool `json:"preempt"`
+	// Class and Coordinator steer the kill order. A coordinator is task 0, and
+	// when it is killed the job's other tasks stop with it.
+	Class       Class `json:"class"`
+	Coordinator bool  `json:"coordinator"`
+	// Reservation names the booking that the job draws on.
+	Reservation string  `json:"reservation,omitempty"`
+	Restart     Restart `json:"restart"`
+	// MaxRetries bounds a task's restarts; nil is no bound.
 	MaxRetries *int `json:"max_retries,omitempty"`
 	// MaxUnavailable is how many tasks are replaced at a time when the job changes.
 	MaxUnavailable int `json:"max_unavailable"`

@@ -30,7 +30,26 @@ type Task struct {
 	Ended      Time   `json:"ended,omitzero"`
 	ExitCode   *int   `json:"exit_code,omitempty"`
 	Reason     string `json:"reason,omitempty"`
+	// KillAt is the deadline of a task that is stopping.
+	KillAt Time `json:"kill_at,omitzero"`
+	// Checkpoint is when this attempt last reported saving its work.
+	Checkpoint Time `json:"checkpoint,omitzero"`
 }
+
+// EndCause is why an attempt ended. If it is left empty, a task that is
+// stopping counts as stopped, so that one which saves its work and exits
+// cleanly runs again.
+type EndCause string
+
+// The causes.
+const (
+	// EndOwn is an exit that nobody asked for, or that came before the signal.
+	EndOwn EndCause = "own"
+	// EndStopped is an exit after a signal to stop.
+	EndStopped EndCause = "stopped"
+	// EndLost is a process that is gone with no status.
+	EndLost EndCause = "lost"
+)
 
 // TaskEnd reports that one attempt of a task has exited.
 type TaskEnd struct {
@@ -39,7 +58,8 @@ type TaskEnd struct {
 	Attempt int    `json:"attempt"`
 	// Allocation, if set, must match too. It tells apart the tasks of a job
 	// that was deleted and created again under the same name.
-	Allocation uint64 `json:"allocation,omitempty"`
-	ExitCode   int    `json:"exit_code"`
-	Reason     string `json:"reason,omitempty"`
+	Allocation uint64   `json:"allocation,omitempty"`
+	ExitCode   int      `json:"exit_code"`
+	Cause      EndCause `json:"cause,omitempty"`
+	Reason     string   `json:"reason,omitempty"`
 }

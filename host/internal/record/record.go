@@ -84,9 +84,37 @@ type Host struct {
 	Spec *api.Host `json:"spec"`
 	// Devices numbers its GPUs, if a shrink has left others than 0 to n-1.
 	Devices []int `json:"devices,omitempty"`
+	HostState
+	// Claims names a job for each task whose room is kept here while others leave.
+	Claims   []string  `json:"claims,omitempty"`
+	Remnants []Remnant `json:"remnants,omitempty"`
 
 	Status     api.HostStatus `json:"-"`
 	StatusOnly bool           `json:"-"`
+}
+
+// HostState is what has happened to a host, apart from its definition.
+type HostState struct {
+	Agent    bool `json:"agent,omitempty"`
+	Down     bool `json:"down,omitempty"`
+	Draining bool `json:"draining,omitempty"`
+	// Deadline is when a shrink or a drain kills, and Grace the notice that it gives.
+	Deadline api.Time     `json:"deadline,omitzero"`
+	Grace    api.Duration `json:"grace,omitzero"`
+	// Enforced is set once the deadline has been acted on.
+	Enforced bool   `json:"enforced,omitempty"`
+	Blocked  string `json:"blocked,omitempty"`
+}
+
+// Remnant is the room of a deleted task whose process an agent has yet to stop.
+type Remnant struct {
+	Allocation uint64        `json:"allocation"`
+	Job        string        `json:"job"`
+	Index      int           `json:"index"`
+	Attempt    int           `json:"attempt"`
+	Size       api.Resources `json:"size"`
+	Devices    []int         `json:"devices"`
+	KillAt     api.Time      `json:"kill_at"`
 }
 
 // Job is a job. Status and StatusOnly are as in Pool.
@@ -105,6 +133,11 @@ type Job struct {
 	WaitingSince api.Time `json:"waiting_since,omitzero"`
 	// RestUntil is when the job may have a hold again, after one lapsed.
 	RestUntil api.Time `json:"rest_until,omitzero"`
+	// Sponsor owned the job's reservation when the job was accepted. Another
+	// owner's reservation of the same name is not the job's.
+	Sponsor string `json:"sponsor,omitempty"`
+	// Expired is set once the end of that reservation has been acted on.
+	Expired bool `json:"expired,omitempty"`
 
 	Status     api.JobStatus `json:"-"`
 	StatusOnly bool          `json:"-"`
@@ -120,13 +153,38 @@ type Task struct {
 	Size api.Resources
 	// Revision is the job's at that placement.
 	Revision int
-	// Failures counts failed attempts in a row.
+	// Failures counts the retries that it has used.
 	Failures int
 	// Due is, while placed, the expected end, and while pending, the end of a
 	// backoff. Zero is neither.
 	Due    api.Time
 	Choice Choice
+	// Stop is set once the task has to leave by KillAt. It stays placed until it is warned.
+	Stop *Stop
 }
+
+// Stop is what becomes of a task that has to leave.
+type Stop struct {
+	Then Fate
+	// Host is set if a shrink or a drain of that host may yet take the stop back.
+	Host string
+	// For is the job that the task gives way to, if any.
+	For string
+	// Retries and Backoff are for Requeue.
+	Retries int
+	Backoff api.Duration
+}
+
+// Fate is the state that follows a stop.
+type Fate int
+
+// The fates. Their numbers are stored.
+const (
+	// Preempt queues the task again and counts a preemption.
+	Preempt Fate = iota
+	Requeue
+	Fail
+)
 
 // Choice is the reason for a placement.
 type Choice struct {

@@ -37,7 +37,15 @@ func (d *decoder) taskRecord() *record.Task {
 	for i := range t.Choice.RunnersUp {
 		t.Choice.RunnersUp[i] = api.HostScore{Host: d.string(), Score: d.float()}
 	}
+	if d.uint() != 0 {
+		t.Stop = d.stop()
+	}
 	return t
+}
+
+func (d *decoder) stop() *record.Stop {
+	defer d.leave(d.enter(d.bytes()))
+	return &record.Stop{Then: record.Fate(d.int()), Host: d.string(), For: d.string(), Retries: int(d.int()), Backoff: api.Duration(d.int())}
 }
 
 func (d *decoder) task(t *api.Task) {
@@ -59,6 +67,8 @@ func (d *decoder) task(t *api.Task) {
 		t.ExitCode = new(int(d.int()))
 	}
 	t.Reason = d.string()
+	t.KillAt = api.Time(d.int())
+	t.Checkpoint = api.Time(d.int())
 }
 
 func (d *decoder) event() (ev api.Event) {

@@ -32,6 +32,18 @@ func (e *encoder) taskRecord(t *record.Task, decider uint64) {
 		e.string(next.Host)
 		e.float(next.Score)
 	}
+	if e.present(t.Stop != nil) {
+		e.stop(t.Stop)
+	}
+}
+
+func (e *encoder) stop(s *record.Stop) {
+	defer e.endStruct(len(e.buf))
+	e.int(int64(s.Then))
+	e.string(s.Host)
+	e.string(s.For)
+	e.int(int64(s.Retries))
+	e.int(int64(s.Backoff))
 }
 
 func (e *encoder) task(t *api.Task) {
@@ -53,6 +65,8 @@ func (e *encoder) task(t *api.Task) {
 		e.int(int64(*t.ExitCode))
 	}
 	e.string(t.Reason)
+	e.int(int64(t.KillAt))
+	e.int(int64(t.Checkpoint))
 }
 
 func (e *encoder) event(ev *api.Event) {
