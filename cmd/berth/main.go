@@ -5,13 +5,19 @@ import (
 	"os"
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/cmd/berth/internal/objectcmd"
 	"github.com/berth-scheduler/berth/cmd/berth/internal/plugincmd"
 	"github.com/berth-scheduler/berth/cmd/berth/internal/policycmd"
 	"github.com/berth-scheduler/berth/cmd/berth/internal/servecmd"
+	"github.com/berth-scheduler/berth/cmd/berth/internal/simcmd"
+	"github.com/berth-scheduler/berth/cmd/berth/internal/strategycmd"
 )
 
 func main() {
 	os.Exit(cli.Main(
+		objectcmd.Commands(),
+		simcmd.Commands(),
+		strategycmd.Commands(),
 		servecmd.Commands(),
 		plugincmd.Commands(),
 		policycmd.Commands(),

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -73,6 +74,34 @@ func Require(cmd *cobra.Command, flags ...string) {
 // FilesFlag adds the repeatable -f flag, for manifests.
 func FilesFlag(cmd *cobra.Command, target *[]string) {
 	cmd.Flags().StringArrayVarP(target, "file", "f", nil, "a `file` of objects, a folder of them, or - for standard input; may repeat")
+}
+
+// NoPaths is the Args of a command that takes its files by -f.
+func NoPaths(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return Usagef("unexpected argument %q: put -f before each file or folder", args[0])
+	}
+	return nil
+}
+
+// ReadManifests reads the values of -f, which must hold an object. An interrupt ends a wait for input.
+func ReadManifests(cmd *cobra.Command, paths []string) ([]manifest.Entry, error) {
+	var entries []manifest.Entry
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		entries, err = manifest.Read(paths, cmd.InOrStdin())
+		done <- err
+	}()
+	select {
+	case <-cmd.Context().Done():
+		return nil, cmd.Context().Err()
+	case err := <-done:
+		if err == nil && len(entries) == 0 {
+			err = fmt.Errorf("the input holds no objects (-f %s)", Some(paths))
+		}
+		return entries, err
+	}
 }
 
 // must is for cobra's errors that only a misspelt flag name in Berth's own code causes.

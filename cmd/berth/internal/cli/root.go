@@ -63,7 +63,7 @@ func Main(groups ...[]*cobra.Command) int {
 	case wrongUsage || !started:
 		Notef(cmd, "berth: %v\nUsage: %s\nRun '%s --help' for more.", err, useLine(cmd), cmd.CommandPath())
 		return exitUsage
-	case errors.Is(err, context.Canceled) && ctx.Err() != nil:
+	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
 		Notef(cmd, "berth: interrupted")
 	case !errors.Is(err, ErrReported):
 		Notef(cmd, "berth: %v", err)
@@ -125,4 +125,12 @@ func Args(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// UntilInterrupted is for a command that runs until the user stops it, which is no failure.
+func UntilInterrupted(cmd *cobra.Command, err error) error {
+	if cmd.Context().Err() != nil {
+		return nil
+	}
+	return err
 }

@@ -7,13 +7,10 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
-
-	"github.com/berth-scheduler/berth/host/api"
 )
 
 // Table lines up rows of users' text.
@@ -96,46 +93,3 @@ func escape(text, allowed string) string {
 	}
 	return out.String()
 }
-
-// Count writes a number with its noun: 1 job, 2 jobs.
-func Count[N int | uint64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %s", n, api.Kind(noun).Plural())
-}
-
-// Percent writes a share to one decimal, or "" if the whole is zero.
-func Percent(part, whole float64) string {
-	if whole == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%.1f%%", 100*part/whole)
-}
-
-// Age writes the time since a moment in its largest unit or two, or "" for no time.
-func Age(since api.Time) string {
-	if since == 0 {
-		return ""
-	}
-	const day = 24 * time.Hour
-	switch age := max(0, time.Since(since.Std())); {
-	case age < time.Hour:
-		return api.Duration(age.Truncate(time.Second)).String()
-	case age < 2*day:
-		return api.Duration(age.Truncate(time.Minute)).String()
-	default:
-		return fmt.Sprintf("%dd", age/day)
-	}
-}
-
-// Clock writes a moment to the second, in UTC, or "" for no time.
-func Clock(t api.Time) string {
-	if t == 0 {
-		return ""
-	}
-	return t.Std().Format(time.RFC3339)
-}
-
-// Digest shortens a digest for a table.
-func Digest(hex string) string { return hex[:min(12, len(hex))] }

@@ -1,0 +1,136 @@
+package objectcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// maxExamples is how many of a host's tasks, or a pool's waiting jobs, are shown.
+const maxExamples = 10
+
+type hostReport struct {
+	Host  *api.Host   `json:"host"`
+	Tasks []*api.Task `json:"tasks"`
+}
+
+func explainHost(cmd *cobra.Command, service api.Service, name string, format cli.Format) error {
+	host, err := only(service.Hosts(cmd.Context(), api.Query{Name: name}))
+	if err != nil {
+		return err
+	}
+	tasks, err := service.Tasks(cmd.Context(), api.Query{Host: name, State: api.TaskPlaced, Limit: api.MaxPage})
+	if err != nil {
+		return err
+	}
+	return format.Print(cmd, hostReport{host, tasks.Items}, func(w io.Writer) error {
+		cli.Linef(w, "Host %s in pool %s: %s, %s", host.Name, host.Pool, hostState(host), cli.Count(host.Status.Tasks, "task"))
+		if len(host.Labels) > 0 {
+			cli.Linef(w, "Labels: %s", cli.Clean(labelText(host.Labels)))
+		}
+		allocated, capacity := api.Totals{}, api.Totals{}
+		allocated.Add(host.Status.Allocated, 1)
+		capacity.Add(host.Capacity, 1)
+		if err := cli.WriteUsage(w, allocated, capacity); err != nil {
+			return err
+		}
+		if devices := host.Status.Devices; len(devices) > 0 {
+			cli.Linef(w, "\nShare taken of each GPU: %s", strings.Trim(fmt.Sprint(devices), "[]"))
+		}
+		return writeHostTasks(w, name, tasks.Items)
+	})
+}
+
+func writeHostTasks(w io.Writer, host string, tasks []*api.Task) error {
+	if len(tasks) == 0 {
+		return nil
+	}
+	fmt.Fprintln(w)
+	table := cli.NewTable("TASK", "DEVICES", "AGE")
+	for _, task := range tasks[:min(maxExamples, len(tasks))] {
+		table.Row(taskName(task), cli.Ranges(task.Devices), cli.Age(task.Started))
+	}
+	err := table.Flush(w)
+	if more := len(tasks) - maxExamples; more > 0 {
+		cli.Linef(w, "and %d more: see `berth get tasks --host %s`.", more, host)
+	}
+	return err
+}
+
+type poolReport struct {
+	Pool *api.Pool `json:"pool"`
+	// Waiting explains the waiting jobs of highest priority.
+	Waiting []*api.Explanation `json:"waiting"`
+}
+
+func explainPool(cmd *cobra.Command, service api.Service, name string, format cli.Format) error {
+	pool, err := only(service.Pools(cmd.Context(), api.Query{Name: name}))
+	if err != nil {
+		return err
+	}
+	report := poolReport{pool, []*api.Explanation{}}
+	if pool.Status.Pending > 0 {
+		if report.Waiting, err = firstWaiters(cmd.Context(), service, name); err != nil {
+			return err
+		}
+	}
+	return format.Print(cmd, report, report.write)
+}
+
+// firstWaiters explains the jobs at the head of a pool's queue.
+func firstWaiters(ctx context.Context, service api.Service, pool string) ([]*api.Explanation, error) {
+	var jobs []*api.Job
+	for job, err := range api.All(ctx, service.Jobs, api.Query{Pool: pool, Limit: pageSize}) {
+		if err != nil {
+			return nil, err
+		}
+		if job.Status.Pending > 0 {
+			jobs = append(jobs, job)
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b *api.Job) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Status.Created, b.Status.Created))
+	})
+	waiters := []*api.Explanation{}
+	for _, job := range jobs[:min(maxExamples, len(jobs))] {
+		explanation, err := service.Explain(ctx, job.Ref())
+		if err != nil && !errors.Is(err, api.ErrNotFound) {
+			return nil, err
+		}
+		if err == nil && explanation.Waiting != nil {
+			waiters = append(waiters, explanation)
+		}
+	}
+	return waiters, nil
+}
+
+func (r poolReport) write(w io.Writer) error {
+	pool, status := r.Pool, r.Pool.Status
+	cli.Linef(w, "Pool %s: %s, %s; %d placed and %d pending", pool.Name, cli.Count(status.Hosts, "host"), cli.Count(status.Jobs, "job"), status.Placed, status.Pending)
+	cli.Linef(w, "Strategies: %s", strings.ReplaceAll(labelText(pool.Strategies), ",", ", "))
+	if *pool.StarveAfter != api.Never {
+		cli.Linef(w, "Hosts are held for a job that has waited %s.", pool.StarveAfter)
+	}
+	for _, owner := range slices.Sorted(maps.Keys(pool.Limits)) {
+		cli.Linef(w, "Limit for owner %s: %s", owner, pool.Limits[owner])
+	}
+	if err := cli.WriteUsage(w, status.Allocated, status.Capacity); err != nil || len(r.Waiting) == 0 {
+		return err
+	}
+	fmt.Fprintln(w)
+	table := cli.NewTable("FIRST IN QUEUE", "TASKS", "WAITED", "WHY")
+	for _, job := range r.Waiting {
+		table.Row(job.Job, job.Waiting.Tasks, cli.Age(job.Waiting.Since), job.Waiting.Reason)
+	}
+	return table.Flush(w)
+}

@@ -1,0 +1,169 @@
+package objectcmd
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/cmd/berth/internal/strategycmd"
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+func explainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain KIND NAME",
+		Short: "Say why a task landed where it did, or why it waits",
+		Long: `For a job or a task, say which strategy chose each host, with the runners-up and
+their scores; or why tasks wait, with the hosts counted by cause and the nearest miss.
+
+For a host or a pool, show how its room is used. For a strategy, show its health,
+its last fault and log, and where it disagrees as a shadow.`,
+		Example: `  berth explain job train
+  berth explain task train/3
+  berth explain host gpu-1
+  berth explain strategy pack`,
+		Args:              cobra.MaximumNArgs(2),
+		ValidArgsFunction: completeTarget(listedKinds(), singular),
+	}
+	format := cli.OutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		kind, names, err := parseTarget(args, listedKinds())
+		if err != nil {
+			return err
+		} else if len(names) == 0 {
+			return cli.Usagef("NAME is missing")
+		}
+		service, err := cli.Client(cmd)
+		if err != nil {
+			return err
+		}
+		switch name := names[0]; kind {
+		case api.KindHost:
+			return explainHost(cmd, service, name, *format)
+		case api.KindPool:
+			return explainPool(cmd, service, name, *format)
+		case api.KindStrategy:
+			return strategycmd.Explain(cmd, service, name, *format)
+		default:
+			return explainJob(cmd, service, name, *format)
+		}
+	}
+	return cmd
+}
+
+// explainJob tells a task from a job by its name, whichever kind was typed.
+func explainJob(cmd *cobra.Command, service api.Service, name string, format cli.Format) error {
+	ref := api.Ref{Kind: api.KindJob, Name: name}
+	if strings.Contains(name, "/") {
+		ref.Kind = api.KindTask
+	}
+	explanation, err := service.Explain(cmd.Context(), ref)
+	if err != nil {
+		return err
+	}
+	return format.Print(cmd, explanation, func(w io.Writer) error {
+		job, err := only(service.Jobs(cmd.Context(), api.Query{Name: explanation.Job}))
+		if err != nil {
+			return err
+		}
+		cli.Linef(w, "Job %s in pool %s: %s", job.Name, job.Pool, cli.TaskCounts(*job.Status))
+		cli.Linef(w, "%s", cli.Clean(demands(job)))
+		for _, task := range explanation.Tasks {
+			if err := writeTask(w, task); err != nil {
+				return err
+			}
+		}
+		if others := *job.Count - job.Status.Pending - len(explanation.Tasks); ref.Kind == api.KindJob && others > 0 {
+			cli.Linef(w, "\nFor the other %d, see `berth explain task %s/INDEX`.", others, job.Name)
+		}
+		return writeWaiting(w, explanation.Waiting)
+	})
+}
+
+// only returns the item of a listing by name.
+func only[T any](page api.Page[T], err error) (item T, _ error) {
+	if err == nil && len(page.Items) == 0 {
+		err = api.ErrNotFound
+	}
+	if err != nil {
+		return item, err
+	}
+	return page.Items[0], nil
+}
+
+func demands(job *api.Job) string {
+	parts := []string{"Each task needs " + cmp.Or(job.Size.String(), "no resources")}
+	for _, label := range slices.Sorted(maps.Keys(job.Selector)) {
+		parts = append(parts, label+" "+strings.Join(job.Selector[label], " or "))
+	}
+	if job.MaxPerHost > 0 {
+		parts = append(parts, fmt.Sprintf("at most %d a host", job.MaxPerHost))
+	}
+	if job.Gang {
+		parts = append(parts, "all or none")
+	}
+	return fmt.Sprintf("%s; priority %d.", strings.Join(parts, "; "), job.Priority)
+}
+
+func writeTask(w io.Writer, explained api.TaskExplanation) error {
+	task, choice := &explained.Task, explained.Choice
+	state := joinGiven(" ", string(task.State), whereabouts(task))
+	cli.Linef(w, "\n%s: %s", taskName(task), cli.Clean(joinGiven(": ", state, task.Reason)))
+	if choice == nil || task.Host == "" {
+		return nil
+	}
+	scorer := choice.Scorer
+	if choice.Digest != "" {
+		scorer += " (" + cli.Digest(choice.Digest) + ")"
+	}
+	if choice.Fallback {
+		scorer += ", standing in for a faulty strategy"
+	}
+	cli.Linef(w, "  Chosen at %s by %s:", cli.Clock(task.Started), scorer)
+	table := cli.NewTable("HOST", "SCORE")
+	table.Indent = "    "
+	table.Row(task.Host, score(choice.Score), "chosen")
+	for _, other := range choice.RunnersUp {
+		verdict := "runner-up"
+		if other.Score == choice.Score {
+			verdict = "runner-up (a tie goes to the lowest name)"
+		}
+		table.Row(other.Host, score(other.Score), verdict)
+	}
+	return table.Flush(w)
+}
+
+func score(value float64) string { return strconv.FormatFloat(value+0, 'g', 7, 64) }
+
+func writeWaiting(w io.Writer, waiting *api.Waiting) error {
+	if waiting == nil {
+		return nil
+	}
+	cli.Linef(w, "\n%s waiting for %s: %s", cli.Count(waiting.Tasks, "task"), cli.Age(waiting.Since), cli.Clean(waiting.Reason))
+	table := cli.NewTable()
+	table.Indent = "  "
+	for _, cause := range waiting.Causes {
+		table.Row(cli.Count(cause.Hosts, "host"), cause.Cause)
+	}
+	if err := table.Flush(w); err != nil {
+		return err
+	}
+	if miss := waiting.NearestMiss; miss != nil {
+		why := miss.Cause
+		if len(miss.Short) > 0 {
+			why = "short of " + miss.Short.String()
+		}
+		cli.Linef(w, "  Nearest miss: %s (%s)", miss.Host, cli.Clean(why))
+	}
+	if held := waiting.Held; len(held) > 0 {
+		cli.Linef(w, "  Held for it: %s", cli.Some(held))
+	}
+	return nil
+}

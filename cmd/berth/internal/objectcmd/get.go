@@ -1,0 +1,133 @@
+package objectcmd
+
+import (
+	"bufio"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/manifest"
+)
+
+func getCommand() *cobra.Command {
+	var f filter
+	var labels []string
+	var follow bool
+	cmd := &cobra.Command{
+		Use:   "get KIND [NAME]",
+		Short: "List hosts, jobs, tasks, pools or strategies",
+		Long: `List hosts, jobs, tasks, pools or strategies, in order of name.
+
+Resources read as allocated/capacity. -o json always prints an array. What -o yaml
+or -o json prints of hosts, jobs, pools and strategies can be applied again.`,
+		Example: `  berth get hosts -l model=V100
+  berth get job train -o yaml
+  berth get tasks train --watch
+  berth get tasks --state pending --owner ada -o json`,
+		Args:              cobra.MaximumNArgs(2),
+		ValidArgsFunction: completeTarget(listedKinds(), api.Kind.Plural),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.Pool, "pool", "", "only the hosts, jobs or tasks of this `pool`")
+	flags.StringVar(&f.Owner, "owner", "", "only the jobs or tasks of this `owner`")
+	flags.StringVar(&f.Host, "host", "", "only the tasks on this `host`")
+	cli.WordFlag(cmd, &f.State, "state", "only tasks that are pending, placed, stopping, done or failed", api.ParseTaskState, api.TaskStates())
+	flags.StringSliceVarP(&labels, "selector", "l", nil, "only objects with this `label=value`; may repeat")
+	flags.BoolVarP(&follow, "watch", "w", false, "go on printing whatever changes")
+	cli.CompleteFlag(cmd, "pool", nameCompletions[api.KindPool])
+	cli.CompleteFlag(cmd, "host", nameCompletions[api.KindHost])
+	format := cli.OutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		kind, names, err := parseTarget(args, listedKinds())
+		if err != nil {
+			return err
+		}
+		f.Name = strings.Join(names, "")
+		if f.labels, err = parseFilters(cmd, kind, labels); err != nil {
+			return err
+		}
+		service, err := cli.Client(cmd)
+		if err != nil {
+			return err
+		}
+		p := &printer{cmd: cmd, format: *format, table: cli.NewTable(slices.Clone(listings[kind].headings)...)}
+		if follow {
+			return cli.UntilInterrupted(cmd, watch(cmd.Context(), service, kind, f, p.print))
+		}
+		items, _, err := listings[kind].fetch(cmd.Context(), service, f)
+		if err != nil {
+			return err
+		}
+		if len(items) == 0 && *format == cli.Text {
+			cli.Notef(cmd, "No %s found.%s", kind.Plural(), emptyHints[kind])
+			return nil
+		}
+		return p.print(items)
+	}
+	return cmd
+}
+
+var emptyHints = map[api.Kind]string{api.KindStrategy: " `berth strategy list` shows the shipped ones in use."}
+
+// parseFilters refuses a filter that the kind lacks, and reads the labels.
+func parseFilters(cmd *cobra.Command, kind api.Kind, labels []string) (api.Selector, error) {
+	known := listings[kind].filters
+	for _, flag := range []string{"pool", "owner", "host", "state", "selector"} {
+		if cmd.Flags().Changed(flag) && !slices.Contains(known, flag) {
+			return nil, cli.Usagef("--%s does not apply to %s, which have --%s", flag, kind.Plural(), strings.Join(known, ", --"))
+		}
+	}
+	selector := api.Selector{}
+	for _, pair := range labels {
+		name, value, found := strings.Cut(pair, "=")
+		if !found || name == "" || strings.HasSuffix(name, "!") || strings.HasPrefix(value, "=") {
+			return nil, cli.Usagef("--selector %s: write LABEL=VALUE", pair)
+		}
+		selector[name] = append(selector[name], value)
+	}
+	return selector, nil
+}
+
+// printer writes a listing, and then each batch of changes to it.
+type printer struct {
+	cmd    *cobra.Command
+	format cli.Format
+	table  *cli.Table
+	// documents counts the YAML documents written.
+	documents int
+}
+
+func (p *printer) print(items []item) error {
+	if p.format == cli.YAML {
+		return p.printYAML(items)
+	}
+	values := make([]any, len(items))
+	for i, item := range items {
+		values[i] = item.value
+	}
+	return p.format.Print(p.cmd, values, func(w io.Writer) error {
+		for _, item := range items {
+			p.table.Strings(item.row())
+		}
+		return p.table.Flush(w)
+	})
+}
+
+func (p *printer) printYAML(items []item) error {
+	out := bufio.NewWriter(p.cmd.OutOrStdout())
+	for _, item := range items {
+		text, err := manifest.YAML(item.value)
+		if err != nil {
+			return err
+		}
+		if p.documents++; p.documents > 1 {
+			out.WriteString("---\n")
+		}
+		out.Write(text)
+	}
+	return out.Flush()
+}

@@ -1,0 +1,160 @@
+package objectcmd
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// pageSize trades round trips against the server's memory for one answer.
+const pageSize = 10_000
+
+// filter selects objects. The server applies the query, and the client the labels.
+type filter struct {
+	api.Query
+	labels api.Selector
+}
+
+// item is one listed object or task.
+type item struct {
+	name  string
+	value any
+	row   func() []string
+}
+
+// listing is how one kind is fetched and shown.
+type listing struct {
+	headings []string
+	// filters are the flags that apply to the kind.
+	filters []string
+	// fetch returns every page, and the last event that the first reflects.
+	fetch func(context.Context, api.Service, filter) ([]item, uint64, error)
+}
+
+var listings = map[api.Kind]listing{
+	api.KindHost: {
+		[]string{"NAME", "POOL", "TASKS", "CPU", "MEMORY", "GPU", "OTHER", "STATE", "LABELS"}, []string{"pool", "selector"},
+		fetcher(api.Service.Hosts, hostRow, func(h *api.Host) (string, api.Labels) { return h.Name, h.Labels }),
+	},
+	api.KindJob: {
+		[]string{"NAME", "POOL", "OWNER", "PRIORITY", "SIZE", "COUNT", "TASKS", "AGE"}, []string{"pool", "owner", "selector"},
+		fetcher(api.Service.Jobs, jobRow, func(j *api.Job) (string, api.Labels) { return j.Name, j.Labels }),
+	},
+	api.KindTask: {
+		[]string{"NAME", "STATE", "HOST", "DEVICES", "ATTEMPT", "AGE", "EXIT", "REASON"}, []string{"pool", "owner", "host", "state"},
+		fetcher(api.Service.Tasks, taskRow, func(t *api.Task) (string, api.Labels) { return taskName(t), nil }),
+	},
+	api.KindPool: {
+		[]string{"NAME", "HOSTS", "JOBS", "PLACED", "PENDING", "CPU", "MEMORY", "GPU", "SCORER"}, []string{"selector"},
+		fetcher(api.Service.Pools, poolRow, func(p *api.Pool) (string, api.Labels) { return p.Name, p.Labels }),
+	},
+	api.KindStrategy: {
+		[]string{"NAME", "ROLE", "RUNTIME", "SOURCE", "VERSION", "DIGEST", "POOLS"}, []string{"selector"},
+		fetcher(api.Service.Strategies, strategyRow, func(s *api.Strategy) (string, api.Labels) { return s.Name, s.Labels }),
+	},
+}
+
+func fetcher[T any](
+	list func(api.Service, context.Context, api.Query) (api.Page[T], error),
+	row func(T) []string,
+	identify func(T) (string, api.Labels),
+) func(context.Context, api.Service, filter) ([]item, uint64, error) {
+	return func(ctx context.Context, service api.Service, f filter) (items []item, seq uint64, err error) {
+		page := func(ctx context.Context, q api.Query) (api.Page[T], error) {
+			page, err := list(service, ctx, q)
+			if q.After == "" {
+				seq = page.Seq
+			}
+			return page, err
+		}
+		f.Limit = pageSize
+		for value, err := range api.All(ctx, page, f.Query) {
+			if err != nil {
+				return nil, 0, err
+			}
+			if name, labels := identify(value); f.labels.Matches(labels) {
+				items = append(items, item{name, value, func() []string { return row(value) }})
+			}
+		}
+		return items, seq, nil
+	}
+}
+
+func hostRow(h *api.Host) []string {
+	row := []string{h.Name, h.Pool, strconv.Itoa(h.Status.Tasks), "", "", "", "", hostState(h), labelText(h.Labels)}
+	var others []string
+	for _, name := range api.ResourceNames(h.Capacity) {
+		used := share(name, api.Total{}.Add(h.Status.Allocated[name], 1), api.Total{}.Add(h.Capacity[name], 1))
+		if column := slices.Index([]string{api.CPU, api.Memory, api.GPU}, name); column >= 0 {
+			row[3+column] = used
+		} else {
+			others = append(others, name+"="+used)
+		}
+	}
+	row[6] = strings.Join(others, ",")
+	return row
+}
+
+func hostState(h *api.Host) string {
+	switch {
+	case h.Status.Overcommitted:
+		return "overcommitted"
+	case h.Status.HeldFor != "":
+		return "held for " + h.Status.HeldFor
+	}
+	return "ready"
+}
+
+// share writes what is allocated out of a capacity, as in 8Gi/32Gi.
+func share(resource string, allocated, capacity api.Total) string {
+	if allocated == (api.Total{}) && capacity == (api.Total{}) {
+		return ""
+	}
+	return api.FormatTotal(resource, allocated) + "/" + api.FormatTotal(resource, capacity)
+}
+
+func labelText[K, V ~string](labels map[K]V) string {
+	pairs := make([]string, 0, len(labels))
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, string(name)+"="+string(labels[name]))
+	}
+	return strings.Join(pairs, ",")
+}
+
+func jobRow(j *api.Job) []string {
+	return []string{
+		j.Name, j.Pool, j.Owner, strconv.Itoa(j.Priority), j.Size.String(), strconv.Itoa(*j.Count),
+		cli.TaskCounts(*j.Status), cli.Age(j.Status.Created),
+	}
+}
+
+func taskRow(t *api.Task) []string {
+	exit := ""
+	if t.ExitCode != nil {
+		exit = strconv.Itoa(*t.ExitCode)
+	}
+	return []string{taskName(t), string(t.State), t.Host, cli.Ranges(t.Devices), strconv.Itoa(t.Attempt), cli.Age(t.Started), exit, t.Reason}
+}
+
+func poolRow(p *api.Pool) []string {
+	s := p.Status
+	row := []string{p.Name, strconv.Itoa(s.Hosts), strconv.Itoa(s.Jobs), strconv.Itoa(s.Placed), strconv.Itoa(s.Pending)}
+	for _, name := range []string{api.CPU, api.Memory, api.GPU} {
+		row = append(row, share(name, s.Allocated[name], s.Capacity[name]))
+	}
+	return append(row, p.Strategies[sdk.RoleScorer])
+}
+
+func strategyRow(s *api.Strategy) []string {
+	return []string{
+		s.Name, string(s.Role), string(s.Status.Runtime), cmp.Or(s.Builtin, s.Process, s.WASM), s.Status.Version,
+		cli.Digest(s.SHA256), strings.Join(s.Status.Pools, ","),
+	}
+}

@@ -1,0 +1,75 @@
+package simcmd
+
+import (
+	"io"
+
+	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/sim"
+)
+
+// The summary lists this many tasks, refusals and warnings at most; -o json has them all.
+const maxTasks, maxResults = 30, 10
+
+func writeSummary(w io.Writer, r *sim.Result) error {
+	s := r.Summary
+	counts := api.JobStatus{Placed: s.Placed, Pending: s.Pending, Done: s.Done, Failed: s.Failed, Stopping: s.Tasks - s.Placed - s.Pending - s.Done - s.Failed}
+	cli.Linef(w, "After %s on %s: %s.", s.Elapsed, cli.Count(len(r.Hosts), "host"), cli.TaskCounts(counts))
+	for _, scorer := range s.Strategies {
+		name := scorer.Name
+		if scorer.Digest != "" {
+			name += " (" + cli.Digest(scorer.Digest) + ")"
+		}
+		if scorer.Fallback {
+			name += ", standing in for a faulty strategy,"
+		}
+		cli.Linef(w, "%s decided %s.", name, cli.Count(scorer.Placements, "placement"))
+	}
+	if s.Preemptions > 0 || s.StrategyFaults > 0 {
+		cli.Linef(w, "%s, %s.", cli.Count(s.Preemptions, "preemption"), cli.Count(s.StrategyFaults, "strategy fault"))
+	}
+	allocated, capacity := api.Totals{}, api.Totals{}
+	for _, host := range r.Hosts {
+		allocated.Add(host.Status.Allocated, 1)
+		capacity.Add(host.Capacity, 1)
+	}
+	if err := cli.WriteUsage(w, allocated, capacity); err != nil {
+		return err
+	}
+	if err := writeTasks(w, r.Tasks); err != nil {
+		return err
+	}
+	writeResults(w, "refused", r.Refused, func(result api.Result) []string { return result.Reasons })
+	writeResults(w, "warned of", r.Warned, func(result api.Result) []string { return result.Warnings })
+	return nil
+}
+
+func writeTasks(w io.Writer, tasks []*api.Task) error {
+	if len(tasks) == 0 || len(tasks) > maxTasks {
+		return nil
+	}
+	sinceStart := func(t api.Time) string {
+		if t == 0 {
+			return ""
+		}
+		return api.Duration(t - sim.Start).String()
+	}
+	table := cli.NewTable("TASK", "STATE", "HOST", "DEVICES", "STARTED", "ENDED")
+	for _, t := range tasks {
+		table.Row(api.TaskName(t.Job, t.Index), t.State, t.Host, cli.Ranges(t.Devices), sinceStart(t.Started), sinceStart(t.Ended))
+	}
+	cli.Linef(w, "")
+	return table.Flush(w)
+}
+
+func writeResults(w io.Writer, verb string, results []api.Result, messages func(api.Result) []string) {
+	if len(results) > 0 {
+		cli.Linef(w, "\n%s %s:", cli.Count(len(results), "object"), verb)
+	}
+	for _, result := range results[:min(maxResults, len(results))] {
+		cli.Linef(w, "  %s: %s", result.Describe(), cli.Reasons(result.Ref, messages(result)))
+	}
+	if more := len(results) - maxResults; more > 0 {
+		cli.Linef(w, "  and %d more, which -o json lists", more)
+	}
+}
