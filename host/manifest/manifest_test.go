@@ -83,6 +83,7 @@ func TestBadInput(t *testing.T) {
 	for _, c := range [][2]string{
 		{bomb, "aliases expand"},
 		{"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 1000) + "]", "aliases expand"},
+		{"a: [" + strings.Repeat("1,", 5e6) + "]", "f:1: a YAML document may have"},
 		{"a: &a [*a]", "refers to itself"},
 		{"a: &a {<<: *a}", "refers to itself"},
 		{"a: " + strings.Repeat("[", 1000) + strings.Repeat("]", 1000), "nested more than 64"},
@@ -106,6 +107,27 @@ func TestBadInput(t *testing.T) {
 		assert.ErrorContains(t, err, c[1])
 		assert.Nil(t, entries)
 	}
+}
+
+func TestLongStreamsKeepOrderAndLines(t *testing.T) {
+	const jobs = 9000
+	var text strings.Builder
+	for i := range jobs {
+		fmt.Fprintf(&text, "--- # job\nkind: Job\nname: j%d\ncommand:\n- |\n  ---\n", i)
+	}
+	entries, err := decode(text.String())
+	require.NoError(t, err)
+	require.Len(t, entries, jobs)
+	for i, entry := range entries {
+		require.Equal(t, fmt.Sprint("j", i), entry.Object.Ref().Name)
+		require.Equal(t, 6*i+2, entry.Pos.Line)
+	}
+	_, err = decode(text.String() + "---\nkind: Job\nname: a: b\n")
+	assert.ErrorContains(t, err, fmt.Sprintf("f:%d: invalid YAML", 6*jobs+3))
+
+	entries, err = decode("{kind: &kind Job, name: first}\n" + text.String() + "---\n{kind: *kind, name: last}")
+	require.NoError(t, err)
+	assert.Equal(t, api.Ref{Kind: api.KindJob, Name: "last"}, entries[jobs+1].Object.Ref())
 }
 
 type endless struct{}

@@ -22,23 +22,19 @@ const (
 	textPerByte, textAllowance    = 100, 16 << 20
 )
 
-// eachYAML calls visit with each document that is not empty.
-func eachYAML(text []byte, visit func(*tree.Node) bool) error {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	c := converter{values: valueAllowance + valuesPerByte*len(text), text: textAllowance + textPerByte*len(text)}
-	for {
+// parse reads the documents that are not empty, up to the first mistake.
+func (p *piece) parse() {
+	decoder := yaml.NewDecoder(bytes.NewReader(p.text))
+	c := converter{p.linesBefore, valueAllowance + valuesPerByte*len(p.text), textAllowance + textPerByte*len(p.text)}
+	for p.err == nil {
 		var document yaml.Node
+		var node tree.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return nil
+			return
 		} else if err != nil {
-			return syntaxProblem(err, text)
-		}
-		node, err := c.convert(document.Content[0], 0)
-		if err != nil {
-			return err
-		}
-		if node.Kind != tree.Null && !visit(&node) {
-			return nil
+			p.err = p.syntaxProblem(err)
+		} else if node, p.err = c.convert(document.Content[0], 0); p.err == nil && node.Kind != tree.Null {
+			p.nodes = append(p.nodes, node)
 		}
 	}
 }
@@ -48,29 +44,31 @@ var (
 	tabIndented = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
 )
 
-func syntaxProblem(err error, text []byte) error {
+func (p *piece) syntaxProblem(err error) error {
 	parts := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
-	if tab := tabIndented.FindIndex(text); tab != nil {
-		if at := 1 + bytes.Count(text[:tab[0]], []byte{'\n'}); at == line || at == line+1 {
+	if tab := tabIndented.FindIndex(p.text); tab != nil {
+		if at := 1 + bytes.Count(p.text[:tab[0]], []byte{'\n'}); at == line || at == line+1 {
 			line, parts[2] = at, "a tab indents this line; use spaces"
 		}
 	}
-	return tree.Problem{Line: line, Message: "invalid YAML: " + parts[2]}
+	return tree.Problem{Line: p.linesBefore + line, Message: "invalid YAML: " + parts[2]}
 }
 
 // converter expands aliases and merge keys, within a budget of values and of text.
-type converter struct{ values, text int }
+type converter struct{ linesBefore, values, text int }
+
+func (c *converter) line(n *yaml.Node) int { return c.linesBefore + n.Line }
 
 func (c *converter) convert(n *yaml.Node, depth int) (tree.Node, error) {
-	node := tree.Node{Line: int32(n.Line)}
+	node := tree.Node{Line: int32(c.line(n))}
 	c.values--
 	c.text -= len(n.Value)
 	switch {
 	case c.values < 0 || c.text < 0:
-		return node, tree.Problem{Line: n.Line, Message: "aliases expand to far more than the file holds"}
+		return node, tree.Problem{Line: c.line(n), Message: "aliases expand to far more than the file holds"}
 	case depth > tree.MaxDepth:
-		return node, tree.Problem{Line: n.Line, Message: tree.ErrTooDeep.Error() + ", or an alias refers to itself"}
+		return node, tree.Problem{Line: c.line(n), Message: tree.ErrTooDeep.Error() + ", or an alias refers to itself"}
 	}
 	switch n.Kind {
 	case yaml.AliasNode:
@@ -97,7 +95,7 @@ func (c *converter) convert(n *yaml.Node, depth int) (tree.Node, error) {
 	case "!!str", "!!timestamp", "!!binary", "!!merge":
 		node.Kind = tree.String
 	default:
-		return node, tree.Problem{Line: n.Line, Message: fmt.Sprintf("unknown tag %s: put a value that begins with ! in quotes", tree.Quote(n.Tag))}
+		return node, tree.Problem{Line: c.line(n), Message: fmt.Sprintf("unknown tag %s: put a value that begins with ! in quotes", tree.Quote(n.Tag))}
 	}
 	if node.Kind == tree.Bool && !strings.EqualFold(node.Text, "true") && !strings.EqualFold(node.Text, "false") {
 		node.Kind = tree.String
@@ -106,7 +104,7 @@ func (c *converter) convert(n *yaml.Node, depth int) (tree.Node, error) {
 }
 
 func (c *converter) convertMap(n *yaml.Node, depth int) (tree.Node, error) {
-	node := tree.Node{Kind: tree.Map, Line: int32(n.Line), Items: make([]tree.Node, 0, len(n.Content)/2)}
+	node := tree.Node{Kind: tree.Map, Line: int32(c.line(n)), Items: make([]tree.Node, 0, len(n.Content)/2)}
 	var merged []tree.Node
 	for pair := range slices.Chunk(n.Content, 2) {
 		key := pair[0]
@@ -114,11 +112,11 @@ func (c *converter) convertMap(n *yaml.Node, depth int) (tree.Node, error) {
 			key = key.Alias
 		}
 		if key.Kind != yaml.ScalarNode {
-			return node, tree.Problem{Line: pair[0].Line, Message: "a key must be a single value; if this is {{ a template }}, render it first"}
+			return node, tree.Problem{Line: c.line(pair[0]), Message: "a key must be a single value; if this is {{ a template }}, render it first"}
 		}
 		c.text -= len(key.Value)
 		item, err := c.convert(pair[1], depth+1)
-		item.Key, item.Line = key.Value, int32(pair[0].Line)
+		item.Key, item.Line = key.Value, int32(c.line(pair[0]))
 		switch {
 		case err != nil:
 			return node, err

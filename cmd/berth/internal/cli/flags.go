@@ -1,15 +1,9 @@
 package cli
 
 import (
-	"context"
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/host/api"
-	"github.com/berth-scheduler/berth/host/manifest"
 )
 
 // parsed is a flag whose text is checked as it is given, so that a mistake is wrong usage.
@@ -71,66 +65,9 @@ func Require(cmd *cobra.Command, flags ...string) {
 	}
 }
 
-// FilesFlag adds the repeatable -f flag, for manifests.
-func FilesFlag(cmd *cobra.Command, target *[]string) {
-	cmd.Flags().StringArrayVarP(target, "file", "f", nil, "a `file` of objects, a folder of them, or - for standard input; may repeat")
-}
-
-// NoPaths is the Args of a command that takes its files by -f.
-func NoPaths(_ *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return Usagef("unexpected argument %q: put -f before each file or folder", args[0])
-	}
-	return nil
-}
-
-// ReadManifests reads the values of -f, which must hold an object. An interrupt ends a wait for input.
-func ReadManifests(cmd *cobra.Command, paths []string) ([]manifest.Entry, error) {
-	var entries []manifest.Entry
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		entries, err = manifest.Read(paths, cmd.InOrStdin())
-		done <- err
-	}()
-	select {
-	case <-cmd.Context().Done():
-		return nil, cmd.Context().Err()
-	case err := <-done:
-		if err == nil && len(entries) == 0 {
-			err = fmt.Errorf("the input holds no objects (-f %s)", Some(paths))
-		}
-		return entries, err
-	}
-}
-
 // must is for cobra's errors that only a misspelt flag name in Berth's own code causes.
 func must(err error) {
 	if err != nil {
 		panic(err)
 	}
-}
-
-// Strategies reads the values of --strategy, each ROLE=NAME, ROLE=FILE.wasm or ROLE=oci://….
-func Strategies(ctx context.Context, values []string) ([]api.UseStrategy, error) {
-	var uses []api.UseStrategy
-	for _, value := range values {
-		typed, source, found := strings.Cut(value, "=")
-		if !found || source == "" {
-			return nil, Usagef("--strategy %s: write ROLE=NAME or ROLE=FILE.wasm, such as scorer=best-fit", value)
-		}
-		role, err := api.ParseRole(typed)
-		if err != nil {
-			return nil, Usagef("--strategy %s: %w", value, err)
-		}
-		if slices.ContainsFunc(uses, func(use api.UseStrategy) bool { return use.Role == role }) {
-			return nil, Usagef("--strategy names two strategies for the role %s", role)
-		}
-		use, err := manifest.StrategyFor(ctx, role, source)
-		if err != nil {
-			return nil, err
-		}
-		uses = append(uses, use)
-	}
-	return uses, nil
 }

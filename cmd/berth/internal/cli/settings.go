@@ -60,7 +60,7 @@ func Settings(cmd *cobra.Command, file string) (*viper.Viper, error) {
 		}
 		file = filepath.Join(base, "berth", "config.yaml")
 	}
-	values, err := readConfig(file)
+	values, err := readSettings(file)
 	if optional && errors.Is(err, fs.ErrNotExist) {
 		return settings, nil
 	} else if err != nil {
@@ -70,7 +70,7 @@ func Settings(cmd *cobra.Command, file string) (*viper.Viper, error) {
 	return settings, settings.MergeConfigMap(values)
 }
 
-func readConfig(file string) (map[string]any, error) {
+func readSettings(file string) (map[string]any, error) {
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return nil, fmt.Errorf("reading settings: %w", err)

@@ -29,14 +29,21 @@ func explainHost(cmd *cobra.Command, service api.Service, name string, format cl
 	if err != nil {
 		return err
 	}
-	tasks, err := service.Tasks(cmd.Context(), api.Query{Host: name, State: api.TaskPlaced, Limit: api.MaxPage})
+	tasks, err := service.Tasks(cmd.Context(), api.Query{Host: name, Limit: api.MaxPage})
 	if err != nil {
 		return err
 	}
+	tasks.Items = slices.DeleteFunc(tasks.Items, func(t *api.Task) bool { return t.State != api.TaskPlaced && t.State != api.TaskStopping })
 	return format.Print(cmd, hostReport{host, tasks.Items}, func(w io.Writer) error {
 		cli.Linef(w, "Host %s in pool %s: %s, %s", host.Name, host.Pool, hostState(host), cli.Count(host.Status.Tasks, "task"))
 		if len(host.Labels) > 0 {
 			cli.Linef(w, "Labels: %s", cli.Clean(labelText(host.Labels)))
+		}
+		if host.Status.Deadline != 0 {
+			cli.Linef(w, "Tasks that must leave are killed at %s.", cli.Clock(host.Status.Deadline))
+		}
+		if host.Status.Blocked != "" {
+			cli.Linef(w, "Blocked: %s", cli.Clean(host.Status.Blocked))
 		}
 		allocated, capacity := api.Totals{}, api.Totals{}
 		allocated.Add(host.Status.Allocated, 1)
@@ -56,9 +63,9 @@ func writeHostTasks(w io.Writer, host string, tasks []*api.Task) error {
 		return nil
 	}
 	fmt.Fprintln(w)
-	table := cli.NewTable("TASK", "DEVICES", "AGE")
+	table := cli.NewTable("TASK", "STATE", "DEVICES", "AGE")
 	for _, task := range tasks[:min(maxExamples, len(tasks))] {
-		table.Row(taskName(task), cli.Ranges(task.Devices), cli.Age(task.Started))
+		table.Row(taskName(task), task.State, cli.Ranges(task.Devices), cli.Age(task.Started))
 	}
 	err := table.Flush(w)
 	if more := len(tasks) - maxExamples; more > 0 {

@@ -116,6 +116,9 @@ func writeTask(w io.Writer, explained api.TaskExplanation) error {
 	task, choice := &explained.Task, explained.Choice
 	state := joinGiven(" ", string(task.State), whereabouts(task))
 	cli.Linef(w, "\n%s: %s", taskName(task), cli.Clean(joinGiven(": ", state, task.Reason)))
+	if task.State == api.TaskStopping && task.KillAt != 0 && task.KillAt != api.Forever {
+		cli.Linef(w, "  It must leave by %s.", cli.Clock(task.KillAt))
+	}
 	if choice == nil || task.Host == "" {
 		return nil
 	}
@@ -164,6 +167,9 @@ func writeWaiting(w io.Writer, waiting *api.Waiting) error {
 	}
 	if held := waiting.Held; len(held) > 0 {
 		cli.Linef(w, "  Held for it: %s", cli.Some(held))
+	}
+	if claimed := waiting.Claimed; len(claimed) > 0 {
+		cli.Linef(w, "  Tasks are giving way to it on: %s", cli.Some(claimed))
 	}
 	return nil
 }

@@ -103,13 +103,22 @@ func hostRow(h *api.Host) []string {
 }
 
 func hostState(h *api.Host) string {
-	switch {
-	case h.Status.Overcommitted:
-		return "overcommitted"
-	case h.Status.HeldFor != "":
-		return "held for " + h.Status.HeldFor
+	var states []string
+	add := func(applies bool, state string) {
+		if applies {
+			states = append(states, state)
+		}
 	}
-	return "ready"
+	s := h.Status
+	add(s.Down, "down")
+	add(s.Draining, "draining")
+	add(h.IsCordoned() && !s.Draining, "cordoned")
+	add(len(h.CordonedDevices) > 0, "GPU "+cli.Ranges(h.CordonedDevices)+" cordoned")
+	add(s.Overcommitted, "overcommitted")
+	add(s.Blocked != "", "blocked")
+	add(s.HeldFor != "", "held for "+s.HeldFor)
+	add(len(s.ClaimedBy) > 0, "making room for "+cli.Some(s.ClaimedBy))
+	return cmp.Or(strings.Join(states, ", "), "ready")
 }
 
 // share writes what is allocated out of a capacity, as in 8Gi/32Gi.

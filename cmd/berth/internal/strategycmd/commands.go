@@ -4,7 +4,6 @@ package strategycmd
 import (
 	"context"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 
@@ -71,7 +70,7 @@ The roles are scorer, kill-order, priority-agent, excess-hosts and resource-calc
 		}
 		use.Slot, use.Shadow = slot, *shadow
 		if *configFile != "" {
-			if use.Config, err = readConfig(cmd, *configFile); err != nil {
+			if use.Config, err = cli.ReadConfig(cmd, *configFile); err != nil {
 				return err
 			}
 		}
@@ -84,36 +83,6 @@ The roles are scorer, kill-order, priority-agent, excess-hosts and resource-calc
 		}
 		return printSwap(cmd, *format, swap, *shadow)
 	})
-}
-
-// readConfig gives {} for a file with no settings, which puts a strategy back to its defaults.
-func readConfig(cmd *cobra.Command, path string) ([]byte, error) {
-	in := cmd.InOrStdin()
-	if path != manifest.Stdin {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		in = file
-	}
-	// Comments and UTF-16 make a file larger than the settings in it.
-	const maxFileBytes = 8 * api.MaxConfigBytes
-	config, err := io.ReadAll(io.LimitReader(in, maxFileBytes+1))
-	if err != nil {
-		return nil, err
-	} else if len(config) > maxFileBytes {
-		return nil, api.ErrTooLarge.Errorf("%s: larger than %d MiB", path, maxFileBytes>>20)
-	}
-	if config, err = manifest.JSON(path, config); err != nil {
-		return nil, err
-	}
-	if config, err = api.CanonicalConfig(config); err != nil {
-		return nil, api.ErrInvalid.Errorf("%s: %v", path, err)
-	} else if config == nil {
-		config = []byte("{}")
-	}
-	return config, nil
 }
 
 // completeStrategy offers the role's shipped and stored strategies, and files when none of them matches.
