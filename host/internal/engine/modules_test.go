@@ -102,7 +102,7 @@ func TestPluginGateIsAskedWithTheRealRoleAndSigner(t *testing.T) {
 	require.NoError(t, err)
 	name, sign := signer(t)
 	deploy(t, dir, "spread", executable)
-	deploy(t, dir, "spread.sig", []byte(sign(executable)+"\r\n"))
+	deploy(t, dir, "spread.sig", []byte("\ufeff"+sign(executable)+"\r\n"))
 	f := start(t, Options{PluginDir: dir})
 	object := &api.Strategy{Name: "mine", Process: "spread", SHA256: digestOf(executable)}
 
@@ -130,6 +130,7 @@ func TestPluginFolderIsWatched(t *testing.T) {
 	name, sign := signer(t)
 	deploy(t, dir, "mine.wasm", module)
 	deploy(t, dir, "mine.sig", []byte(sign(module)))
+	deploy(t, dir, "mine.yaml", []byte("# nothing set yet\n"))
 	deploy(t, dir, "junk.wasm", []byte("junk"))
 	f := start(t, Options{Data: t.TempDir(), PluginDir: dir, Strategies: []api.UseStrategy{{Slot: scorer, Name: "mine"}}})
 	assert.Equal(t, name, f.scorer().Signer)
@@ -151,4 +152,14 @@ func TestPluginFolderIsWatched(t *testing.T) {
 	f.restart()
 	assert.Equal(t, "pack", f.scorer().Name)
 	assert.ErrorIs(t, errorOf(f.Strategies(t.Context(), api.Query{Name: "mine"})), api.ErrNotFound)
+}
+
+func TestStartDeletesModulesThatNoRecordNames(t *testing.T) {
+	f, orphan := start(t, Options{Data: t.TempDir()}), []byte("uploaded before a crash")
+	r, err := f.engine.running()
+	require.NoError(t, err)
+	require.NoError(t, r.store.PutBlob(digestOf(orphan), orphan))
+	require.True(t, f.holds(orphan))
+	f.restart()
+	assert.False(t, f.holds(orphan))
 }

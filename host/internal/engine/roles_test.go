@@ -134,7 +134,7 @@ func TestTokens(t *testing.T) {
 	f.restart()
 	assert.ErrorIs(t, errorOf(f.engine.tokens.Authenticate(token.Secret, loop.Now())), api.ErrUnauthenticated)
 
-	for _, bad := range []api.TokenRequest{{Role: api.RoleUser}, {User: "a b", Role: api.RoleUser}, {User: "a"}, {User: "a", Role: api.RoleUser, TTL: -1}} {
+	for _, bad := range []api.TokenRequest{{Role: api.RoleUser}, {User: "a\nb", Role: api.RoleUser}, {User: "a"}, {User: "a", Role: api.RoleUser, TTL: -1}} {
 		assert.ErrorIs(t, errorOf(f.CreateToken(ctx, bad)), api.ErrInvalid)
 	}
 }

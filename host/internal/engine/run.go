@@ -81,7 +81,15 @@ func (r *run) restore(ctx context.Context, given *state.Policy) error {
 	if replace {
 		r.state.SetPolicy(policy, "from the policy folder")
 	}
-	return r.showAll(stored)
+	if err := r.showAll(stored); err != nil {
+		return err
+	}
+	// This deletes the modules whose records a crash kept from being stored.
+	if err := r.state.Catalog.Lock(ctx); err != nil {
+		return err
+	}
+	r.state.Catalog.Unlock(r.state.Strategies, true)
+	return nil
 }
 
 // openLoader waits for the store's lock, since the cache is in the data folder.

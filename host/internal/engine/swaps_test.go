@@ -2,10 +2,9 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"testing"
@@ -21,7 +20,8 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/plugintest"
 )
 
-// swapper has a strategy in each runtime to swap between.
+// swapper has a strategy in each runtime to swap between. It has no disk, whose
+// write buffers would hide a leak in the heap.
 type swapper struct {
 	*fixture
 	cycle []string
@@ -32,7 +32,7 @@ func newSwapper(tb testing.TB, hosts int) swapper {
 	executable, err := os.ReadFile(plugintest.Process(tb, mainOf("spread")))
 	require.NoError(tb, err)
 	deploy(tb, dir, "spread", executable)
-	f := start(tb, Options{Data: tb.TempDir(), PluginDir: dir, KeepEvents: 100})
+	f := start(tb, Options{PluginDir: dir, KeepEvents: 100})
 	require.True(tb, f.put(&api.Strategy{Name: "process", Process: "spread", SHA256: digestOf(executable)}).OK)
 	require.True(tb, f.put(&api.Strategy{Name: "module", Module: plugintest.WASM(tb, mainOf("best-fit"))}).OK)
 	_, err = f.Apply(tb.Context(), fleet(hosts), api.ApplyOptions{})
@@ -70,6 +70,13 @@ func (s swapper) placeAndDelete(zone int) error {
 	if len(page.Items) != tasks || slices.ContainsFunc(page.Items, misplaced) {
 		return fmt.Errorf("tasks were lost or misplaced: %d are placed", len(page.Items))
 	}
+	explanation, err := s.Explain(ctx, job.Ref())
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(explanation.Tasks, func(task api.TaskExplanation) bool { return task.Choice.Fallback }) {
+		return errors.New("the fallback decided")
+	}
 	_, err = s.Delete(ctx, []api.Ref{job.Ref()}, api.DeleteOptions{})
 	return err
 }
@@ -78,21 +85,16 @@ func (s swapper) swap(i int) {
 	s.use(api.UseStrategy{Slot: scorer, Name: s.cycle[i%len(s.cycle)]})
 }
 
-type footprint struct{ heap, descriptors, goroutines, cache int }
+type footprint struct{ heap, descriptors, goroutines int }
 
-func (s swapper) footprint() (fp footprint) {
+func (s swapper) footprint() footprint {
 	runtime.GC()
 	runtime.GC()
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	descriptors, err := os.ReadDir("/dev/fd")
 	require.NoError(s.tb, err)
-	fp = footprint{heap: int(memory.HeapAlloc), descriptors: len(descriptors), goroutines: runtime.NumGoroutine()}
-	require.NoError(s.tb, filepath.WalkDir(s.engine.dataPath(cacheFolder), func(_ string, _ fs.DirEntry, err error) error {
-		fp.cache++
-		return err
-	}))
-	return fp
+	return footprint{heap: int(memory.HeapAlloc), descriptors: len(descriptors), goroutines: runtime.NumGoroutine()}
 }
 
 func TestSwapsUnderLoadLoseNothingAndLeaveNothing(t *testing.T) {
@@ -105,12 +107,15 @@ func TestSwapsUnderLoadLoseNothingAndLeaveNothing(t *testing.T) {
 		stop()
 		return s.footprint()
 	}
-	warm, after := swaps(50), swaps(200)
-	assert.Empty(t, s.events(api.EventStrategyFault))
-	assert.Less(t, after.heap-warm.heap, 16<<20)
-	assert.Less(t, after.descriptors-warm.descriptors, 10)
-	assert.Less(t, after.goroutines-warm.goroutines, 10)
-	assert.Equal(t, warm.cache, after.cache)
+	warm := swaps(20)
+	swaps(200)
+	// Old versions are freed in the background.
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		after := s.footprint()
+		assert.Less(t, after.heap-warm.heap, 8<<20)
+		assert.Less(t, after.descriptors-warm.descriptors, 10)
+		assert.Less(t, after.goroutines-warm.goroutines, 10)
+	}, patience, 10*tick)
 }
 
 // BenchmarkSwapUnderLoad is best run with -benchtime 1000x.

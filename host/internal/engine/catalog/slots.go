@@ -158,7 +158,7 @@ func (e *Edit) Rollback(ctx context.Context, slot api.Slot) error {
 		f.History[len(f.History)-1] = v
 	}
 	if err != nil {
-		return fmt.Errorf("cannot go back to %s: %w", versionName(v), err)
+		return fmt.Errorf("cannot go back to %s, so choose another with berth strategy use: %w", versionName(v), err)
 	}
 	e.fill(slot, f)
 	e.announce(api.EventStrategySwapped, api.KindStrategy, v.Name,

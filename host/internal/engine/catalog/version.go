@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/document"
 	"github.com/berth-scheduler/berth/host/internal/signing"
 )
 
@@ -45,7 +46,13 @@ func (c *Catalog) processSignature(process string) (string, error) {
 		return "", nil
 	}
 	text, err := fs.ReadFile(os.DirFS(c.opts.PluginDir), process+".sig")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err == nil {
+		text, err = document.Text(process+".sig", text)
+	}
+	if err != nil {
 		return "", api.ErrInvalid.Errorf("the signature of process %s: %v", process, err)
 	}
 	return strings.TrimSpace(string(text)), nil

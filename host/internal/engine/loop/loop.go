@@ -222,7 +222,10 @@ func (l *Loop) wait(timer *time.Timer, busy bool) (next *command, running bool) 
 	if l.committing != nil {
 		committed = l.committing.done
 	}
-	timer.Reset(time.Duration(l.machine.Next() - Now()))
+	// What is due may need a step, and so must wait for the commit too.
+	if timer.Stop(); l.ahead < stepsAhead {
+		timer.Reset(time.Duration(l.machine.Next() - Now()))
+	}
 	select {
 	case next = <-l.commands:
 	case <-committed:

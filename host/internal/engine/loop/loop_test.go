@@ -103,6 +103,8 @@ func TestWorkRunsOnlySoFarAheadOfTheDisk(t *testing.T) {
 		assert.Equal(t, stepsAhead, c.unflushed)
 		do(t, l, func() {})
 		assert.Equal(t, stepsAhead, c.unflushed, "commands are still taken, and cause no further step")
+		do(t, l, func() { c.due, c.turns = Now(), 0 })
+		assert.Zero(t, c.turns, "nor does a deadline make it spin")
 		for c.work > 0 {
 			c.disk <- nil
 			synctest.Wait()
