@@ -17,6 +17,8 @@ func Clone(object Object) Object {
 		return object.Clone()
 	case *Pool:
 		return object.Clone()
+	case *Reservation:
+		return object.Clone()
 	case *Strategy:
 		return object.Clone()
 	}
@@ -67,7 +69,7 @@ func (p *Pool) Clone() *Pool {
 	for owner, limit := range p.Limits {
 		p.Limits[owner] = maps.Clone(limit)
 	}
-	p.StarveAfter = copyOf(p.StarveAfter)
+	p.StarveAfter, p.Reservations = copyOf(p.StarveAfter), p.Reservations.clone()
 	if p.Status = copyOf(p.Status); p.Status != nil {
 		p.Status.Capacity, p.Status.Allocated = maps.Clone(p.Status.Capacity), maps.Clone(p.Status.Allocated)
 	}

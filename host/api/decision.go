@@ -53,13 +53,14 @@ type TaskSubject struct {
 	Priority int       `json:"priority"`
 	Size     Resources `json:"size"`
 	Gang     bool      `json:"gang"`
+	Class    Class     `json:"class"`
 }
 
 // NewTaskSubject joins a task with its job.
 func NewTaskSubject(task Task, job *Job) *TaskSubject {
 	return &TaskSubject{
 		Task: task, Pool: job.Pool, Owner: job.Owner, Labels: job.Labels,
-		Priority: job.Priority, Size: job.Size, Gang: job.Gang,
+		Priority: job.Priority, Size: job.Size, Gang: job.Gang, Class: job.Class,
 	}
 }
 
@@ -90,4 +91,4 @@ type Scale struct {
 func (t *TaskSubject) Ref() Ref { return Ref{KindTask, TaskName(t.Job, t.Index)} }
 
 // Ref implements Subject.
-func (r *ReservationSubject) Ref() Ref { return Ref{"Reservation", r.Name} }
+func (r *ReservationSubject) Ref() Ref { return Ref{KindReservation, r.Name} }

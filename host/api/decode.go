@@ -8,7 +8,7 @@ import (
 )
 
 // ObjectKinds lists the kinds that can be applied.
-func ObjectKinds() []Kind { return []Kind{KindHost, KindJob, KindPool, KindStrategy} }
+func ObjectKinds() []Kind { return []Kind{KindHost, KindJob, KindPool, KindReservation, KindStrategy} }
 
 // NewObject returns an empty object of a kind, which is read as by ParseKind.
 func NewObject(kind string) (Object, error) {
@@ -20,6 +20,8 @@ func NewObject(kind string) (Object, error) {
 		return &Job{Kind: parsed}, nil
 	case KindPool:
 		return &Pool{Kind: parsed}, nil
+	case KindReservation:
+		return &Reservation{Kind: parsed}, nil
 	case KindStrategy:
 		return &Strategy{Kind: parsed}, nil
 	}

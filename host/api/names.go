@@ -9,11 +9,11 @@ import (
 	"github.com/berth-scheduler/berth/sdk"
 )
 
-// parseWord finds one of a fixed set of words, in any letter case and with _ for -.
+// parseWord finds one of a fixed set of words, in any letter case and with _ and - alike.
 func parseWord[W ~string](what, text string, words ...W) (W, error) {
 	typed := strings.ReplaceAll(strings.TrimSpace(text), "_", "-")
 	for _, word := range words {
-		if strings.EqualFold(typed, string(word)) {
+		if strings.EqualFold(typed, strings.ReplaceAll(string(word), "_", "-")) {
 			return word, nil
 		}
 	}

@@ -36,6 +36,8 @@ func Normalize(object Object) (Object, error) {
 		object = c.job(given.Clone())
 	case *Pool:
 		object = c.pool(given.Clone())
+	case *Reservation:
+		object = c.reservation(given.Clone())
 	case *Strategy:
 		object = c.strategy(given.Clone())
 	default:
@@ -186,6 +188,7 @@ func (c *checker) pool(p *Pool) *Pool {
 	p.StarveAfter = orDefault(p.StarveAfter, DefaultStarveAfter)
 	c.duration(*p.StarveAfter, true, "starve_after")
 	c.between(p.MaxUserPriority, math.MinInt32, math.MaxInt32, "max_user_priority")
+	p.Reservations = c.reservationSettings(p.Reservations)
 
 	given := p.Strategies
 	p.Strategies = make(map[Role]string, len(given))

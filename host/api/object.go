@@ -35,7 +35,7 @@ type Ref struct {
 	Name string `json:"name"`
 }
 
-// Object is a *Host, *Job, *Pool or *Strategy.
+// Object is a *Host, *Job, *Pool, *Reservation or *Strategy.
 type Object interface {
 	Ref() Ref
 }
@@ -176,6 +176,8 @@ type Pool struct {
 	// Limits caps what each owner has placed; further tasks wait. The entry
 	// AnyOwner applies to each owner that has none of its own.
 	Limits map[string]Resources `json:"limits,omitempty"`
+	// Reservations say how the pool's capacity is booked ahead.
+	Reservations ReservationSettings `json:"reservations,omitzero"`
 
 	Status *PoolStatus `json:"status,omitempty"`
 }

@@ -78,6 +78,8 @@ type Result struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Restarts lists the indexes of the job's tasks that the change stops or replaces.
 	Restarts []int `json:"restarts,omitempty"`
+	// Reschedule names the reservations that gave way to this one.
+	Reschedule
 	// Status is a job's, after ApplyOptions.Wait.
 	Status *JobStatus `json:"status,omitempty"`
 }

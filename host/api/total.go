@@ -42,6 +42,12 @@ func (t Total) Quantity() Quantity {
 	return Quantity(t.lo)
 }
 
+// Bits returns the 128 bits of the sum of what is not unlimited, and whether anything is.
+func (t Total) Bits() (hi, lo uint64, unlimited bool) { return t.hi, t.lo, t.unlimited > 0 }
+
+// TotalOfBits returns the total of that many thousandths.
+func TotalOfBits(hi, lo uint64) Total { return Total{hi: hi, lo: lo} }
+
 // Float returns the total in natural units.
 func (t Total) Float() float64 {
 	if t.unlimited > 0 {

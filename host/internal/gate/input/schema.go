@@ -35,7 +35,7 @@ func (d Describer) Describe(t reflect.Type) *Schema {
 	switch t {
 	case reflect.TypeFor[json.RawMessage]():
 		return &Schema{}
-	case reflect.TypeFor[api.Time](), reflect.TypeFor[api.Duration]():
+	case reflect.TypeFor[api.Time](), reflect.TypeFor[api.Duration](), reflect.TypeFor[api.Moment]():
 		return &Schema{Type: "string"}
 	case reflect.TypeFor[api.Total](), reflect.TypeFor[Sum]():
 		return &Schema{Type: "number"}
@@ -106,6 +106,16 @@ func (s *Schema) Names() []string {
 // Words lists the fixed values.
 func (s *Schema) Words() []string {
 	return s.collect(func(s *Schema) []string { return s.Enum })
+}
+
+// Types lists the JSON types that a value may have. An empty one stands for any.
+func (s *Schema) Types() []string {
+	return s.collect(func(s *Schema) []string {
+		if s.AnyOf != nil {
+			return nil
+		}
+		return []string{s.Type}
+	})
 }
 
 func (s *Schema) collect(of func(*Schema) []string) []string {
