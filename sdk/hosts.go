@@ -21,7 +21,10 @@ type Hosts struct {
 func (hs *Hosts) stride() int { return 2*hs.Resources + 1 + 2*hs.Labels }
 
 // Len is the number of hosts.
-func (hs *Hosts) Len() int { return len(hs.Rows) / hs.stride() }
+func (hs *Hosts) Len() int {
+	// In WebAssembly a signed division would be a call.
+	return int(uint32(len(hs.Rows)) / uint32(hs.stride()))
+}
 
 // At returns host i.
 func (hs *Hosts) At(i int) Host { return Host{hs, i * hs.stride()} }

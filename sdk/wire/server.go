@@ -13,6 +13,7 @@ type Server struct {
 	local      Local
 	epoch      *sdk.Epoch
 	in, out    Codec
+	quick      quickScorer
 }
 
 // NewServer returns a server for one instance of a strategy.
@@ -27,8 +28,7 @@ func NewServer(definition sdk.Definition) *Server {
 	return &Server{definition: definition, answer: answerers[definition.Role]}
 }
 
-// Handle returns the reply to a request. It is valid until the next call.
-func (s *Server) Handle(request Words) Words {
+func (s *Server) reply(request Words) Words {
 	s.out.Write(StatusOK)
 	if err := s.handle(s.in.Read(request)); err != nil {
 		message := err.Error()

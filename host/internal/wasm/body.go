@@ -55,7 +55,10 @@ func newMeterCode(refill, firstGlobal uint32) meterCode {
 // body meters one function.
 func (w *rewriter) body(section []byte, r *reader) []byte {
 	code := r.sized()
-	out := append(copying(w.checkLocals)(make([]byte, 0, 2*len(code)), &code), w.code.step...)
+	out := copying(w.checkLocals)(make([]byte, 0, 2*len(code)), &code)
+	if !opensWithLoop(code) {
+		out = append(out, w.code.step...)
+	}
 	paths := runs{blocks: []block{{}}}
 	for len(paths.blocks) > 0 {
 		op := code.byte()
@@ -75,6 +78,18 @@ func (w *rewriter) body(section []byte, r *reader) []byte {
 	}
 	code.end()
 	return appendSized(section, out)
+}
+
+// opensWithLoop reports whether a function always reaches a loop header first,
+// as most of Go's do. That header's step then serves for the entry too.
+func opensWithLoop(code reader) bool {
+	for {
+		op := code.byte()
+		if op != opBlock && (op < opLocalGet || op > opGlobalSet) {
+			return op == opLoop
+		}
+		skipImmediates(op, &code)
+	}
 }
 
 func (w *rewriter) checkLocals(r *reader) {

@@ -1,0 +1,43 @@
+package config_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-scheduler/berth/sdk/config"
+)
+
+type settings struct {
+	Label   string         `json:"label"`
+	Weights map[string]int `json:"weights"`
+}
+
+func TestTyped(t *testing.T) {
+	defaults := settings{"price", map[string]int{"cpu": 1}}
+	factory := config.Typed(defaults, func(s settings) (settings, error) {
+		if s.Label == "" {
+			return s, errors.New("label is empty")
+		}
+		return s, nil
+	})
+	got, err := factory([]byte(`{"weights": {"gpu": 2}}`))
+	require.NoError(t, err)
+	assert.Equal(t, settings{"price", map[string]int{"cpu": 1, "gpu": 2}}, got)
+	for _, none := range []string{"", " ", "{}", "null"} {
+		got, err = factory([]byte(none))
+		require.NoError(t, err)
+		assert.Equal(t, settings{"price", map[string]int{"cpu": 1}}, got)
+	}
+	for text, want := range map[string]string{
+		`{"lable": "x"}`: `unknown field "lable"`,
+		`{"label": 3}`:   `field "label" takes string, not number`,
+		`[1]`:            "the settings must be an object of names and values, not array",
+		`{"label": ""}`:  "label is empty",
+	} {
+		_, err := factory([]byte(text))
+		assert.EqualError(t, err, want)
+	}
+}
