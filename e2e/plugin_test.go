@@ -1,0 +1,160 @@
+package e2e
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// zoo is a strategy whose config picks a way to misbehave.
+const zoo = "../host/internal/plugintest/zoo/cmd"
+
+// build compiles a strategy into the site, as WASM if the name says so, and returns its bytes.
+func (s *site) build(name, pkg string) []byte {
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(s.dir, name))
+	if filepath.Ext(name) == ".wasm" {
+		cmd.Args, cmd.Env = append(cmd.Args, "-buildmode=c-shared"), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+	}
+	cmd.Args = append(cmd.Args, pkg)
+	out, err := cmd.CombinedOutput()
+	require.NoError(s.t, err, string(out))
+	program, err := os.ReadFile(filepath.Join(s.dir, name))
+	require.NoError(s.t, err)
+	return program
+}
+
+func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+func (s *site) useScorer(strategy api.Strategy) error {
+	_, err := s.UseStrategy(s.t.Context(), api.UseStrategy{Slot: api.Slot{Role: sdk.RoleScorer}, Strategy: &strategy})
+	return err
+}
+
+func (s *site) scorer() (scorer api.Binding) {
+	bindings, err := s.Bindings(s.t.Context())
+	require.NoError(s.t, err)
+	for _, binding := range bindings {
+		if binding.Role == sdk.RoleScorer {
+			scorer = binding
+		}
+	}
+	return scorer
+}
+
+// misbehaving is the zoo's config for a fault at each task of 13 cores, which no probe asks about.
+func misbehaving(do string) json.RawMessage { return fmt.Appendf(nil, `{"do":%q,"cpu":13}`, do) }
+
+func (s *site) placeThirteenCores(name string) {
+	results := s.apply(&api.Job{Name: name, Size: api.Resources{api.CPU: 13 * api.One}})
+	require.Equal(s.t, 1, results[0].Status.Placed, name)
+}
+
+func TestBadStrategiesStopNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	module, executable := s.build("zoo.wasm", zoo), s.build("plugins/zoo", zoo)
+	s.serve("--plugins", "plugins", "--strategy-deadline", "1s", "--wasm-memory", "48Mi")
+	s.apply(fleet(3, api.Resources{api.CPU: 1000 * api.One})...)
+	wasm, process := api.Strategy{Module: module}, api.Strategy{Process: "zoo", SHA256: digest(executable)}
+
+	for i, c := range []struct {
+		strategy  api.Strategy
+		do, fault string
+	}{
+		{wasm, "loop", "timeout"},
+		{wasm, "hog", "memory"},
+		{wasm, "panic", "loose"},
+		{wasm, "out-of-range", "invalid"},
+		{process, "sleep", "timeout"},
+		{process, "killed", "killed"},
+		{process, "not-offered", "invalid"},
+	} {
+		c.strategy.Name, c.strategy.Config = fmt.Sprint("bad-", i), misbehaving(c.do)
+		require.NoError(t, s.useScorer(c.strategy), c.do)
+		s.placeThirteenCores(c.do)
+
+		assert.Contains(t, s.scorer().LastFault, c.fault, c.do)
+		list := s.berth("strategy", "list")
+		assert.Regexp(t, `(?s)`+c.strategy.Name+`.*(faulty|out-of-service).*`+c.fault, list)
+		assert.NotContains(t, list, "\x1b")
+	}
+	assert.NoError(t, s.stop(os.Interrupt), s.read("serve.log"))
+}
+
+// running is false for a zombie too, which a container's first process may never reap.
+func running(pid int) bool {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return syscall.Kill(pid, 0) == nil && !strings.Contains(string(stat), ") Z ")
+}
+
+func TestNoPluginOutlivesAKilledServer(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	executable := s.build("plugins/zoo", zoo)
+	s.serve("--plugins", "plugins", "--strategy-deadline", "1m")
+	s.apply(fleet(2, api.Resources{api.CPU: 100 * api.One})...)
+	require.NoError(t, s.useScorer(api.Strategy{Name: "zoo", Process: "zoo", SHA256: digest(executable), Config: misbehaving("children")}))
+	s.placeThirteenCores("job")
+
+	var pids []string
+	require.Eventually(t, func() bool {
+		pids = regexp.MustCompile(`pids (\d+) (\d+)`).FindStringSubmatch(strings.Join(s.scorer().Log, "\n"))
+		return pids != nil
+	}, patience, poll)
+	plugin, _ := strconv.Atoi(pids[1])
+	child, _ := strconv.Atoi(pids[2])
+	require.True(t, running(plugin) && running(child))
+
+	require.Error(t, s.stop(os.Kill))
+	assert.Eventually(t, func() bool { return !running(plugin) && !running(child) }, patience, poll)
+}
+
+func TestProgramsRunOnlyFromThePluginFolder(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	marker := filepath.Join(s.dir, "ran")
+	script := fmt.Sprintf("#!/bin/sh\necho >%q\n", marker)
+	for _, name := range []string{"outside", "plugins-too/outside", "plugins/inside"} {
+		require.NoError(t, os.Chmod(s.write(name, script), 0o700))
+	}
+	sum := digest([]byte(script))
+	s.serve("--plugins", "plugins")
+	before := s.seq()
+
+	for _, strategy := range []api.Strategy{
+		{Process: "outside", SHA256: sum},
+		{Process: "../outside", SHA256: sum},
+		{Process: "../plugins-too/outside", SHA256: sum},
+		{Process: filepath.Join(s.dir, "outside"), SHA256: sum},
+		{Process: "inside", SHA256: digest(nil)},
+		{Process: "uploaded", SHA256: sum, Module: []byte(script)},
+		{WASM: filepath.Join(s.dir, "outside")},
+		{Module: []byte(script)},
+	} {
+		strategy.Name = "stray"
+		assert.ErrorIs(t, s.useScorer(strategy), api.ErrInvalid, "%+v", strategy)
+		results, err := s.Apply(t.Context(), []api.Object{&strategy}, api.ApplyOptions{})
+		require.NoError(t, err)
+		assert.False(t, results[0].OK, "%+v", strategy)
+	}
+	assert.NoFileExists(t, marker)
+	assert.Equal(t, before, s.seq())
+
+	// The same script does run from the folder, though it is then found to be no plugin.
+	assert.Error(t, s.useScorer(api.Strategy{Name: "inside", Process: "inside", SHA256: sum}))
+	assert.FileExists(t, marker)
+}
