@@ -106,3 +106,12 @@ func TestBadSettingsDoNotLoad(t *testing.T) {
 		assert.ErrorContains(t, err, want, settings)
 	}
 }
+
+func TestLabelsCanBeRequiredOfEveryKind(t *testing.T) {
+	settings := "required_labels:\n"
+	for _, kind := range api.ObjectKinds() {
+		settings += "  " + string(kind) + ": [team]\n"
+	}
+	_, err := policy.Check(read(t, libraryWith(t, settings)))
+	assert.NoError(t, err, "add the kind to required_labels.rego")
+}

@@ -12,7 +12,7 @@ deny contains msg if {
 }
 
 data_errors contains msg if {
-	kinds := {kind: "array" | some kind in ["Job", "Host", "Pool", "Strategy"]}
+	kinds := {kind: "array" | some kind in ["Job", "Host", "Pool", "Strategy", "Reservation"]}
 	some msg in library.field_errors("data.required_labels", data.required_labels, kinds)
 }
 

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -108,10 +109,29 @@ func (p *problems) checkRead(gate api.Gate, schema *input.Schema, read trace.Rea
 		}
 		schema = field
 	}
-	// A word that is not close to a known one may belong to a later version.
-	if word, close := nearest(read.Word, schema.Words()); close && read.Word != "" && word != read.Word {
-		p.add(read.At, "%s is never %q; did you mean %q?", path, read.Word, word)
+	if hint, impossible := mismatch(schema, read.Against); impossible {
+		p.add(read.At, "%s is never %s; %s", path, read.Against, hint)
 	}
+}
+
+// mismatch reports whether a field cannot hold the value that it is compared with.
+func mismatch(schema *input.Schema, value ast.Value) (hint string, impossible bool) {
+	kinds := schema.Types()
+	if value == nil || slices.Contains(kinds, "") {
+		return "", false
+	}
+	text, isText := value.(ast.String)
+	word, near := nearest(string(text), schema.Words())
+	switch {
+	case value.Compare(ast.Null{}) == 0:
+		return "a field without a value is absent, so test it with not", true
+	case !slices.Contains(kinds, ast.ValueName(value)):
+		return "it is of type " + strings.Join(kinds, " or "), true
+	case isText && slices.Contains(kinds, "number") && word != string(text):
+		return "a quantity is a number, which units.parse makes of a string", true
+	}
+	// A word that is not near a known one may belong to a later version.
+	return fmt.Sprintf("did you mean %q?", word), text != "" && near && word != string(text)
 }
 
 // entryType is the type of what one rule adds to its set, as far as can be told.
@@ -154,9 +174,9 @@ func (l *loader) checkPackages(found *problems, used []*ast.Rule) {
 	for _, file := range l.files {
 		pkg := l.plain.Modules[file].Package
 		name := dotted(pkg.Path)
-		_, close := nearest(name, gates)
+		_, near := nearest(name, gates)
 		denies := len(l.plain.GetRulesExact(pkg.Path.Append(ast.StringTerm(denyRule)))) > 0
-		meant := pkg.Path.HasPrefix(berthRoot) || close || denies && (len(used) == 0 || slices.Contains(gates, "berth."+name))
+		meant := pkg.Path.HasPrefix(berthRoot) || near || denies && (len(used) == 0 || slices.Contains(gates, "berth."+name))
 		if meant && !inUse[name] {
 			found.add(pkg.Location, "package %s is not a gate, and no gate uses it%s", name, suggest(name, gates))
 		}
@@ -166,7 +186,7 @@ func (l *loader) checkPackages(found *problems, used []*ast.Rule) {
 // checkReferences refuses a reference into Berth's packages that leads nowhere.
 func (l *loader) checkReferences(found *problems, used []*ast.Rule) {
 	eachDataRef(used, func(ref ast.Ref, at *ast.Location) {
-		if !ref.HasPrefix(berthRoot) || len(l.plain.GetRulesDynamic(ref)) > 0 || l.data.Get(berthRoot[1]) != nil {
+		if !ref.HasPrefix(berthRoot) || len(trace.Rules(l.plain, ref)) > 0 || l.data.Get(berthRoot[1]) != nil {
 			return
 		}
 		found.add(at, "no rule defines %s", ref.GroundPrefix())

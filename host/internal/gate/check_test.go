@@ -33,7 +33,11 @@ func TestRefusedSets(t *testing.T) {
 		{"0.rego:2: the plugin gate has no input.singer; did you mean signer?", []string{"package berth.plugin\n" + `warn contains "x" if input.singer`}},
 		{"0.rego:2: the decision gate has no input.subject.labls", []string{"package berth.decision\n" + `deny contains "x" if input.subject.labls`}},
 		{`0.rego:2: input.kind is never "job"; did you mean "Job"?`, []string{admission + `deny contains "x" if input.kind == "job"`}},
-		{"0.rego:2: match error", []string{admission + `deny contains "x" if input.object.count == "1"`}},
+		{`input.object.count is never "1"; it is of type number`, []string{admission + `deny contains "x" if input.object.count == "1"`}},
+		{`input.object.size.memory is never "64Gi"; a quantity is a number`, []string{admission + `deny contains "x" if input.object.size.memory > "64Gi"`}},
+		{"input.host.labels.spot is never true; it is of type string", []string{placement + `deny contains "x" if input.host.labels.spot != true`}},
+		{"input.old is never null; a field without a value is absent", []string{admission + `deny contains "x" if input.old == null`}},
+		{"0.rego:2: upper: invalid argument", []string{admission + `deny contains upper(input.object.count)`}},
 
 		{"0.rego:1: package berth.admision is not a gate, and no gate uses it; did you mean berth.admission?", []string{"package berth.admision\ndeny contains \"x\""}},
 		{"1.rego:1: package berth.admission.quota is not a gate", []string{admission + `deny contains "x"`, "package berth.admission.quota\ndeny contains \"x\""}},
@@ -74,6 +78,7 @@ func TestRefusedSets(t *testing.T) {
 func TestAcceptedSets(t *testing.T) {
 	for _, texts := range [][]string{
 		{admission},
+		{admission + `deny contains "x" if { input.old != null; input.object.capacity.cpu == "unlimited"; input.object.role != "" }`},
 		{admission + `deny contains "x" if { input.kind == "Reservation"; input.object.labels.anything; input.object.capacity.gpu > 1 }`},
 		{admission + `deny contains "x" if input.object.config.any.depth[0] == 1`},
 		{admission + `deny contains "x" if input.object.command[0] == input.object.selector.model[_]`},

@@ -122,7 +122,7 @@ func (l *loader) fold(rules []*ast.Rule) {
 
 // constant implements trace.Constants with the data and the folded rules.
 func (l *loader) constant(ref ast.Ref) (value *ast.Term, known bool) {
-	if !trace.All(l.fixed, l.plain.GetRulesDynamicWithOpts(ref, ast.RulesOptions{IncludeHiddenModules: true})) {
+	if !trace.All(l.fixed, trace.Rules(l.plain, ref)) {
 		return nil, false
 	}
 	err := metered(context.Background(), &loadBudget, func(meter *sandbox.Meter) (err error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/berth-scheduler/berth/host/internal/gate/sandbox"
+	"github.com/berth-scheduler/berth/host/internal/gate/trace"
 )
 
 // checkData asks the set's data_errors rules. A set that has any cares about
@@ -49,7 +50,7 @@ func (l *loader) checkUnread(found *problems) {
 		eachDataRef(module.Rules, func(ref ast.Ref, _ *ast.Location) {
 			if len(ref) == 1 || !ref[1].IsGround() {
 				readsAny = true
-			} else if len(l.plain.GetRulesDynamic(ref)) == 0 {
+			} else if len(trace.Rules(l.plain, ref)) == 0 {
 				read[dotted(ref[:2])] = true
 			}
 		})

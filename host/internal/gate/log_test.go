@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -63,6 +62,6 @@ func TestLogIsBoundedInBytes(t *testing.T) {
 	s.Admit(t.Context(), creating(&api.Strategy{Name: "lean", Module: make([]byte, shelfBytes)}))
 	last := s.log.Entries(api.PolicyLogQuery{Limit: 2})
 	assert.Equal(t, "create Job big", last[0].Subject)
-	assert.Equal(t, json.RawMessage("null"), last[0].Input)
+	assert.JSONEq(t, "null", string(last[0].Input))
 	assert.Contains(t, string(last[1].Input), `"name":"lean"`)
 }

@@ -36,7 +36,7 @@ var loadBudget = sandbox.Budget{Steps: 5_000_000, Bytes: 128 << 20, Deadline: la
 func budgetOf(gate api.Gate, simulated bool) *sandbox.Budget {
 	budget := &sandbox.Budget{Steps: 250_000, Bytes: 32 << 20, Deadline: 5 * time.Second, Heavy: make(chan struct{}, heavyAtOnce)}
 	if gate == api.GatePlacement || gate == api.GateDecision { // these hold up the loop
-		budget = &sandbox.Budget{Steps: 20_000, Bytes: 4 << 20, Deadline: time.Second}
+		budget = &sandbox.Budget{Steps: 50_000, Bytes: 8 << 20, Deadline: 2 * time.Second}
 	}
 	if simulated {
 		budget.Deadline = lastResort

@@ -97,7 +97,7 @@ func TestRunawayTypesDoNotCompile(t *testing.T) {
 	}
 }
 
-const costly = `deny contains "done" if { r := numbers.range(1, 100); count([a | some a in r; some b in r; a != b]) > 0 }`
+const costly = `deny contains "done" if { r := numbers.range(1, 130); count([a | some a in r; some b in r; a != b]) > 0 }`
 
 func TestCostlyEvaluationsTakeTurns(t *testing.T) {
 	s := mustCompile(t, admission+costly)
@@ -126,7 +126,7 @@ func TestOnlyCostlyEvaluationsSeeTheClock(t *testing.T) {
 
 func TestTheLoopsGatesHaveASmallerBudget(t *testing.T) {
 	verdict := mustCompile(t, "package berth.decision\n"+costly).Decide(&DecisionInput{Action: api.ActionKill})
-	assert.Equal(t, api.Verdict{Deny: []string{"the decision policy failed: ran too long: more than 20000 steps"}, Failed: true}, verdict)
+	assert.Equal(t, api.Verdict{Deny: []string{"the decision policy failed: ran too long: more than 50000 steps"}, Failed: true}, verdict)
 }
 
 func TestGuardedBuiltinsKeepTheirMeaning(t *testing.T) {

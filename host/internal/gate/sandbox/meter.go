@@ -72,7 +72,7 @@ func (m *Meter) Close() error {
 func (m *Meter) Cancel() { m.stop(context.Canceled) }
 
 // Cancelled counts a step, and reports whether the evaluation must stop.
-func (m *Meter) Cancelled() bool { //nolint:misspell // OPA's spelling
+func (m *Meter) Cancelled() bool {
 	m.steps++
 	switch {
 	case m.steps > m.budget.Steps:

@@ -69,7 +69,7 @@ func (n *nesting) term(t *ast.Term) float64 {
 		if !v.HasPrefix(ast.DefaultRootRef) {
 			return n.term(v[0])
 		}
-		for _, rule := range n.compiler.GetRulesDynamic(v) {
+		for _, rule := range trace.Rules(n.compiler, v) {
 			nodes = max(nodes, n.rules[rule])
 		}
 	case *ast.ArrayComprehension:

@@ -39,12 +39,11 @@ func (x small) plus(y small) (small, bool) {
 	if x.scale > y.scale {
 		x, y = y, x
 	}
-	for fits := true; x.scale < y.scale; {
-		if x, fits = x.times(small{10, 1}); !fits {
-			return small{}, false
-		}
+	fits := true
+	for fits && x.scale < y.scale {
+		x, fits = x.times(small{10, 1})
 	}
-	return small{x.digits + y.digits, x.scale}, true
+	return small{x.digits + y.digits, x.scale}, fits
 }
 
 func (x small) minus(y small) (small, bool) { return x.plus(small{-y.digits, y.scale}) }

@@ -27,8 +27,8 @@ func NewTestRunner(c *ast.Compiler) *tester.Runner {
 				result = t
 				return nil
 			})
-			if stop, ok := err.(topdown.Halt); ok { //nolint:errorlint // never wrapped
-				_, cause, _ := strings.Cut(stop.Err.(*topdown.Error).Message, ": ") // the runner names the built-in again
+			if failure, ok := errors.AsType[*topdown.Error](err); ok {
+				_, cause, _ := strings.Cut(failure.Message, ": ") // the runner names the built-in again
 				err = rego.NewHaltError(errors.New(cause))
 			}
 			return result, err

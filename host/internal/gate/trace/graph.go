@@ -29,6 +29,11 @@ func Reachable(c *ast.Compiler, roots []*ast.Rule) []*ast.Rule {
 	return order
 }
 
+// Rules lists the rules that a reference may lead to.
+func Rules(c *ast.Compiler, ref ast.Ref) []*ast.Rule {
+	return c.GetRulesDynamicWithOpts(ref, ast.RulesOptions{IncludeHiddenModules: true})
+}
+
 func dependencies(c *ast.Compiler, rule *ast.Rule) []*ast.Rule {
 	var rules []*ast.Rule
 	for node := range c.Graph.Dependencies(rule) {

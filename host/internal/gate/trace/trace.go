@@ -13,9 +13,9 @@ type Read struct {
 	Path []string
 	// Whole is set if everything below Path may matter, and not only that it exists.
 	Whole bool
-	// Word is a string that the value is compared with, if any.
-	Word string
-	At   *ast.Location
+	// Against is a scalar that the value is compared with, if any.
+	Against ast.Value
+	At      *ast.Location
 }
 
 // Constants gives the value of a ground reference into data, if it is known to
@@ -167,14 +167,17 @@ func (t *tracer) expr(vars scope, expr *ast.Expr) {
 	}
 }
 
+var comparisons = []string{"eq", "equal", "neq", "lt", "lte", "gt", "gte"}
+
 // call traces the operands that it can follow, and returns the others.
 func (t *tracer) call(vars scope, operator ast.Ref, operands []*ast.Term) []*ast.Term {
 	switch name := operator.String(); {
-	case name == ast.Equality.Name || name == ast.Equal.Name || name == ast.NotEqual.Name:
+	case slices.Contains(comparisons, name):
 		for side := range 2 {
-			b := t.resolve(vars, operands[side])
-			if word, ok := operands[1-side].Value.(ast.String); ok && b.isInput {
-				t.reads = append(t.reads, Read{Path: b.path, Word: string(word), At: t.at})
+			b, other := t.resolve(vars, operands[side]), operands[1-side].Value
+			isPresenceTest := name == ast.NotEqual.Name && other.Compare(ast.Null{}) == 0
+			if b.isInput && ast.IsScalar(other) && !isPresenceTest {
+				t.reads = append(t.reads, Read{Path: b.path, Against: other, At: t.at})
 			}
 		}
 	case t.opaque:
@@ -234,7 +237,7 @@ func (t *tracer) useRef(vars scope, ref ast.Ref) {
 	if path, _, ok := t.locate(vars, ref); ok {
 		t.read(path, true)
 	} else if ref.HasPrefix(ast.DefaultRootRef) && !t.opaque {
-		for _, rule := range t.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{IncludeHiddenModules: true}) {
+		for _, rule := range Rules(t.compiler, ref) {
 			t.rule(rule, nil)
 		}
 	} else if v, fresh := vars.fresh(ref[0]); fresh {
