@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/go-plugin"
+
 	"github.com/berth-scheduler/berth/host/internal/strategy/fault"
 )
 
@@ -38,9 +40,11 @@ type child struct {
 }
 
 func (c *child) prepare(path string, pluginEnv []string) {
+	// The socket goes in the private folder itself, since its path may have only about 100 bytes.
+	private := filepath.Dir(path)
 	c.cmd = &exec.Cmd{
 		Path: path, Args: []string{filepath.Join(c.spec.Dir, c.spec.Name)}, Dir: c.spec.Dir,
-		Env:    append(pluginEnv, searchPath, "TMPDIR="+filepath.Dir(path), fmt.Sprintf("GOMEMLIMIT=%d", c.spec.Memory/4*3)),
+		Env:    append(pluginEnv, searchPath, "TMPDIR="+private, plugin.EnvUnixSocketDir+"="+private, fmt.Sprintf("GOMEMLIMIT=%d", c.spec.Memory/4*3)),
 		Stderr: c.spec.Output, WaitDelay: lastWords,
 	}
 }
@@ -85,12 +89,19 @@ func (c *child) watchMemory() {
 		case <-c.done:
 			return
 		case <-ticker.C:
-			if memoryInUse(c.cmd.Process.Pid) > c.spec.Memory {
+			if c.memory() > c.spec.Memory {
 				_ = c.blame(fault.OutOfMemory.Errorf("the process uses more than its limit of %d MiB", c.spec.Memory>>20))
 				c.kill()
 			}
 		}
 	}
+}
+
+func (c *child) memory() int64 {
+	if !c.started.Load() {
+		return 0
+	}
+	return memoryInUse(c.cmd.Process.Pid)
 }
 
 // blame gives a cause for the process's end, and returns the first that was given.

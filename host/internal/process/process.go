@@ -161,7 +161,7 @@ func (p *Process) tick() {
 	case p.ticked.Add(1) < ticks:
 		p.timer.Reset(deadline / ticks)
 	default:
-		p.abort(fault.TimedOut(deadline))
+		p.abort(fault.WithMemory(fault.TimedOut(deadline), p.child.memory(), p.child.spec.Memory))
 	}
 }
 

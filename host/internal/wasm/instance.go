@@ -126,7 +126,9 @@ func (in *Instance) classify(err error) error {
 	switch {
 	case in.memory.exhausted:
 		return fault.OutOfMemory.Errorf("it wants more than its limit of %s", mebibytes(int64(len(in.memory.mapped))))
-	case errors.As(err, &stopped):
+	case errors.As(err, &stopped) && stopped.Kind == fault.Timeout:
+		return fault.WithMemory(stopped, in.memory.size, int64(len(in.memory.mapped)))
+	case stopped != nil:
 		return stopped
 	case strings.HasSuffix(trap, "stack overflow"):
 		return fault.StackOverflow.Errorf("its calls fill the stack")

@@ -12,6 +12,7 @@ import (
 // moment its instance closes.
 type memory struct {
 	mapped []byte
+	size   int64
 	// exhausted is set when the guest asked for more than the limit.
 	exhausted bool
 }
@@ -31,6 +32,7 @@ func (m *memory) Reallocate(size uint64) []byte {
 		m.exhausted = true
 		return nil
 	}
+	m.size = int64(size)
 	return m.mapped[:size:size]
 }
 

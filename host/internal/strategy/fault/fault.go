@@ -2,6 +2,7 @@
 package fault
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -46,4 +47,12 @@ func TimedOut(deadline time.Duration) error {
 		deadline = deadline.Round(time.Millisecond)
 	}
 	return Timeout.Errorf("no answer within %v", deadline)
+}
+
+// WithMemory adds to a timeout that much memory was in use, since a hog often runs out of time first.
+func WithMemory(timeout error, used, limit int64) error {
+	if fault, ok := errors.AsType[*Fault](timeout); ok && used > limit/8 {
+		return fault.Kind.Errorf("%s, with %d MiB of memory in use", fault.Detail, used>>20)
+	}
+	return timeout
 }
