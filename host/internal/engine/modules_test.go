@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine/catalog"
 	"github.com/berth-scheduler/berth/host/internal/plugintest"
 	"github.com/berth-scheduler/berth/host/internal/signing"
 )
@@ -29,9 +30,9 @@ func (f *fixture) holds(module []byte) bool {
 
 func TestModuleIsKeptForAsLongAsAnythingNamesIt(t *testing.T) {
 	t.Parallel()
-	module := plugintest.WASM(t, mainOf("spread"))
+	module := plugintest.Handmade{}.Bytes()
 	f := start(t, Options{Data: t.TempDir()})
-	f.apply("Host a, capacity: {cpu: 8}", "Host b, capacity: {cpu: 8}")
+	f.apply("Host a, capacity: {cpu: 8}", "Host b, capacity: {cpu: 1}")
 	object := &api.Strategy{Name: "mine", WASM: "mine.wasm", Module: module}
 
 	_, err := f.Apply(t.Context(), append([]api.Object{object}, f.objects("Pool p, strategies: {scorer: mine}")...), api.ApplyOptions{DryRun: true})
@@ -57,7 +58,7 @@ func TestModuleIsKeptForAsLongAsAnythingNamesIt(t *testing.T) {
 	assert.Equal(t, "mine", f.rollback())
 	f.restart()
 	f.apply("Job j, count: 2, size: {cpu: 1}")
-	assert.Equal(t, []string{"a", "b"}, f.hostsOf("j"))
+	assert.Equal(t, []string{"a", "a"}, f.hostsOf("j"), "it scores all hosts alike")
 	explanation, err := f.Explain(t.Context(), api.Ref{Kind: api.KindTask, Name: "j/1"})
 	require.NoError(t, err)
 	assert.Equal(t, digestOf(module), explanation.Tasks[0].Choice.Digest)
@@ -162,4 +163,47 @@ func TestStartDeletesModulesThatNoRecordNames(t *testing.T) {
 	require.True(t, f.holds(orphan))
 	f.restart()
 	assert.False(t, f.holds(orphan))
+}
+
+func TestOnlyTheModulesOfTheHistoryAreKept(t *testing.T) {
+	f := start(t, Options{Data: t.TempDir()})
+	modules := make([][]byte, 2*catalog.MaxHistory)
+	for i := range modules {
+		modules[i] = plugintest.Handmade{Data: []byte{byte(i)}}.Bytes()
+		f.use(api.UseStrategy{Slot: scorer, Strategy: &api.Strategy{Name: "mine", Module: modules[i]}})
+	}
+	for i, module := range modules {
+		assert.Equal(t, i >= catalog.MaxHistory, f.holds(module), "module %d", i)
+	}
+}
+
+func TestProcessThatIsMissingAtAStartServesOnceItIsBack(t *testing.T) {
+	t.Parallel()
+	path := plugintest.Process(t, mainOf("cheapest"))
+	f := start(t, Options{Data: t.TempDir(), PluginDir: filepath.Dir(path)})
+	f.use(api.UseStrategy{Slot: scorer, Strategy: &api.Strategy{Name: "mine", Process: filepath.Base(path), SHA256: plugintest.SHA256(t, path)}})
+	f.apply("Host a, capacity: {cpu: 8}, labels: {price: '2'}", "Host b, capacity: {cpu: 8}, labels: {price: '1'}")
+	require.NoError(t, os.Rename(path, path+".away"))
+	f.restart()
+	f.apply("Job meanwhile, size: {cpu: 1}")
+	assert.Equal(t, api.OutOfService, f.scorer().Health)
+
+	require.NoError(t, os.Rename(path+".away", path))
+	f.awaitEvents(api.EventStrategyRestored, 1)
+	f.apply("Job after, size: {cpu: 1}")
+	assert.Equal(t, []string{"a", "b"}, append(f.hostsOf("meanwhile"), f.hostsOf("after")...))
+	assert.Zero(t, f.scorer().Faults)
+}
+
+func TestCrashingProcessCostsNoPlacementAndIsNamed(t *testing.T) {
+	dir := t.TempDir()
+	path := plugintest.ZooProcess(t, dir, "scorer")
+	f := start(t, Options{PluginDir: dir})
+	f.use(api.UseStrategy{Slot: scorer, Strategy: &api.Strategy{
+		Name: "bad", Process: filepath.Base(path), SHA256: plugintest.SHA256(t, path), Config: []byte(`{"do":"panic","cpu":7}`),
+	}})
+	assert.Equal(t, 3, f.apply("Host h, capacity: {cpu: 64}", "Job j, count: 3, size: {cpu: 7}")[1].Status.Placed)
+	assert.Equal(t, "bad", f.awaitEvents(api.EventStrategyFault, 1)[0].Name)
+	assert.Contains(t, f.scorer().LastFault, "panic")
+	assert.Empty(t, f.as("ann", api.RoleViewer).scorer().Log)
 }

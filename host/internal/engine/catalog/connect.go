@@ -38,6 +38,14 @@ func (s *Snapshot) Connect(to *core.Core) {
 	}
 }
 
+// Reconnect hands the core the strategies of one name again. One that could not
+// be loaded at the start tells what it reads only when it comes into service.
+func (s *Snapshot) Reconnect(to *core.Core, name string) {
+	for _, slot := range s.using(name) {
+		connect(to, slot, filling{}, s.pools[slot.Pool][slot.Role])
+	}
+}
+
 // connect has a case for each role that the core asks.
 func connect(to *core.Core, slot api.Slot, before, after filling) {
 	after.live.serving.Store(&slot)

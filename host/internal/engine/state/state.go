@@ -88,6 +88,16 @@ func (s *State) Wake() <-chan struct{} { return s.inbox.wake }
 func (s *State) Advance(now api.Time) {
 	s.now = max(s.now, now)
 	s.Core.Advance(now)
+	s.takeReports()
+}
+
+// takeReports acts on what the running strategies have told of themselves.
+func (s *State) takeReports() {
+	for _, event := range s.inbox.take() {
+		if s.Announce(event); event.Type == api.EventStrategyRestored {
+			s.Strategies.Reconnect(s.Core, event.Name)
+		}
+	}
 }
 
 // Step does a bounded slice of placement.
@@ -150,7 +160,7 @@ func (s *State) SetMark(key, value string) {
 
 // Flush returns the changes since the last call, or nil.
 func (s *State) Flush() *record.Batch {
-	s.Announce(s.inbox.take()...)
+	s.takeReports()
 	batch, own := s.Core.Flush(), s.unflushed
 	if s.unflushed = nil; batch == nil || own == nil {
 		return cmp.Or(batch, own)
