@@ -64,6 +64,7 @@ func TestSpreadsheetHabits(t *testing.T) {
 		"semicolons, BOM, CRLF": "\ufeff" + strings.NewReplacer(",", ";", "\n", "\r\n").Replace(nodes),
 		"tabs, CR":              strings.NewReplacer(",", "\t", "\n", "\r").Replace(nodes),
 		"title, empty rows":     "sep=,\nNodes of the 19\" racks,,\n\n" + strings.ReplaceAll(nodes, "\n", "\n,,,,\n"),
+		"thousands":             strings.Replace(nodes, "64000", `"64,000"`, 1),
 		"joined files":          strings.Replace(nodes, "n1", "SN,cpu_milli,memory_mib,gpu,model\nn1", 1),
 		"other columns":         ",Model, GPU ,Memory (MiB),CPU milli,SN,note\n0, \"T4\", 8 ,262144.0,6.4E+04,n0,\"a,\nb\"\n1,,0,1 024,\"32,000.00\",n1\n",
 	} {
@@ -73,22 +74,23 @@ func TestSpreadsheetHabits(t *testing.T) {
 
 func TestBadLists(t *testing.T) {
 	for text, cause := range map[string]string{
-		"":                                      "pods: found no CSV header",
-		nodes:                                   "pods:1: the header lacks name, num_gpu, gpu_milli",
-		shortHeader:                             "has no pods",
-		"name," + shortHeader:                   "the column name is there twice",
-		shortHeader + "\na,x,1,0,0\n":           `pods:3: cpu_milli: expected a whole number, found "x"`,
-		shortHeader + "a,12.000,1,0,0\n":        "ambiguous",
-		shortHeader + "a,\"12,000\",1,0,0\n":    "ambiguous",
-		shortHeader + "a,12,000,1,0,0\n":        "the row has 6 cells",
-		shortHeader + "a,-1,1,0,0\n":            "out of range",
-		shortHeader + "a,1,1e18,0,0\n":          "memory_mib: 1e18 is out of range",
-		shortHeader + "a,1,1\n":                 "num_gpu is empty",
-		shortHeader + "a,1,1,2,500\n":           "gpu_milli must be 1000",
-		shortHeader + "a/b,1,1,0,0\n":           "must not contain /",
-		shortHeader + "a,1,1,0,0\na,1,1,0,0\n":  `pods:3: job "a" is on line 2 too`,
-		shortHeader + "\"a,1,1,0,0\n":           "pods:2:",
-		strings.Replace(pods, ",30,", ",5,", 1): "pods:3: deletion_time is before creation_time",
+		"":                               "pods: found no CSV header",
+		nodes:                            "pods:1: the header lacks name, num_gpu, gpu_milli",
+		shortHeader:                      "has no pods",
+		"name," + shortHeader:            "the column name is there twice",
+		shortHeader + "\na,x,1,0,0\n":    `pods:3: cpu_milli: expected a whole number, found "x"`,
+		shortHeader + "a,12.000,1,0,0\n": "ambiguous",
+		strings.ReplaceAll(shortHeader, ",", ";") + "a;12,000;1;0;0\n": "ambiguous",
+		shortHeader + "a,1,1,0,0\nTotal,1,1,0,0\n":                     "pods:3: \"Total\" looks like a row of totals",
+		shortHeader + "a,12,000,1,0,0\n":                               "the row has 6 cells",
+		shortHeader + "a,-1,1,0,0\n":                                   "out of range",
+		shortHeader + "a,1,1e18,0,0\n":                                 "memory_mib: 1e18 is out of range",
+		shortHeader + "a,1,1\n":                                        "num_gpu is empty",
+		shortHeader + "a,1,1,2,500\n":                                  "gpu_milli must be 1000",
+		shortHeader + "a/b,1,1,0,0\n":                                  "must not contain /",
+		shortHeader + "a,1,1,0,0\na,1,1,0,0\n":                         `pods:3: job "a" is on line 2 too`,
+		shortHeader + "\"a,1,1,0,0\n":                                  "pods:2:",
+		strings.Replace(pods, ",30,", ",5,", 1):                        "pods:3: deletion_time is before creation_time",
 	} {
 		_, err := openb(nodes, text, importer.OpenBOptions{})
 		assert.ErrorIs(t, err, api.ErrInvalid, cause)

@@ -22,6 +22,8 @@ import (
 // maxTitleLines is how far down the header may be.
 const maxTitleLines = 100
 
+var totals = regexp.MustCompile(`(?i)^(?:(?:grand |sub)?totals?|sum):?$`)
+
 // columns names what an importer reads of a table. Other columns are ignored.
 type columns struct{ required, optional []string }
 
@@ -30,6 +32,8 @@ type row struct {
 	pos    manifest.Position
 	places map[string]int
 	cells  []string
+	// commas separate the cells, so the file's decimal mark is not a comma.
+	commas bool
 	err    error
 }
 
@@ -47,7 +51,7 @@ func readTable(in Input, want columns, visit func(*row)) error {
 		return err
 	}
 	reader := newReader(text[head.end:], head.separator)
-	r := row{pos: manifest.Position{File: in.Name}, places: head.places}
+	r := row{pos: manifest.Position{File: in.Name}, places: head.places, commas: head.separator == ','}
 	for r.err == nil {
 		r.cells, err = reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -63,6 +67,8 @@ func readTable(in Input, want columns, visit func(*row)) error {
 			// An empty row, or the header again where two files were joined.
 		case len(filled) > len(head.names):
 			r.failf("the row has %d cells, and the header %d", len(filled), len(head.names))
+		case totals.MatchString(filled[0]):
+			r.failf("%s looks like a row of totals; remove it", tree.Quote(filled[0]))
 		default:
 			visit(&r)
 		}
@@ -168,6 +174,9 @@ var (
 // whole reads a whole number from 0 to most.
 func (r *row) whole(column string, most int64) int64 {
 	text := r.text(column)
+	if r.commas && strings.Contains(text, ",") && ambiguous.MatchString(text) {
+		text = strings.Replace(text, ",", "", 1)
+	}
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil {
 		plain := zeroCents.ReplaceAllString(text, "")

@@ -64,13 +64,13 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 }
 
 func TestMistakesHaveTheirPlaces(t *testing.T) {
-	_, err := decode("kind: Job\nname: a\npriorty: 3\nsize:\n  cpu: 1\n  memory: 50E\n  cpu: 2\n---\nname: r\nkind: Reservation\n---\nkind: Host\nname: h\nat: 5\n")
+	_, err := decode("kind: Job\nname: a\npriorty: 3\nsize:\n  cpu: 1\n  memory: 50E\n  cpu: 2\n---\nname: r\nkind: Hots\n---\nkind: Host\nname: h\nat: 5\n")
 	require.ErrorIs(t, err, api.ErrInvalid)
 	assert.Equal(t, []string{
 		`f:3: job "a": unknown field "priorty"; did you mean "priority"?`,
 		`f:6: job "a": size.memory: 50E is too large: the most is 8Pi`,
 		`f:7: job "a": size: "cpu" is given twice`,
-		`f:10: unknown kind "Reservation"; the nearest is "Strategy" (known: Host, Job, Pool, Strategy)`,
+		`f:10: unknown kind "Hots"; did you mean "Host"?`,
 		`f:14: host "h": at: 5 needs a unit, such as 5s, 5m, 5h or 5d`,
 	}, strings.Split(err.Error(), "\n"))
 }
@@ -97,6 +97,11 @@ func TestBadInput(t *testing.T) {
 		{"kind: Job\nname: {{ name }}\n", "f:2: a key must be a single value"},
 		{"kind: Job\nselector:\n  model: !T4\n", "f:3: unknown tag"},
 		{"kind: Job\nname: caf\xe9\n", "f:2: not UTF-8"},
+		{"kind: Host\nlabels: {model:V100}", `f:2: host: labels: "model:V100" has no value`},
+		{"kind: Pool\nlimits:\n  *: {cpu: 1}", "f:3: invalid YAML: write the key * in quotes"},
+		{"kind: Job\n\n\nsize: *big", "f:4: invalid YAML: unknown anchor 'big'"},
+		{"kind: Job\n\n\nname: \x1b[0m", "f:4: invalid YAML: the line holds a control character"},
+		{"kind:\u00a0Job\nname: a", "f:1: invalid YAML: a non-breaking space"},
 		{"sn,cpu\n", "f:1: expected an object with a kind and a name"},
 		{"{\"kind\": \"Job\"}\n{\"kind\": \"Job\"\n\"name\": 1}\n", "f:3: invalid JSON"},
 		{"[{\"kind\": \"Job\"},\n{\"kind\": \"Job\"}", "f:2: invalid JSON"},

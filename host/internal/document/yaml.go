@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -37,22 +35,6 @@ func (p *piece) parse() {
 			p.nodes = append(p.nodes, node)
 		}
 	}
-}
-
-var (
-	yamlError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	tabIndented = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
-)
-
-func (p *piece) syntaxProblem(err error) error {
-	parts := yamlError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	if tab := tabIndented.FindIndex(p.text); tab != nil {
-		if at := 1 + bytes.Count(p.text[:tab[0]], []byte{'\n'}); at == line || at == line+1 {
-			line, parts[2] = at, "a tab indents this line; use spaces"
-		}
-	}
-	return tree.Problem{Line: p.linesBefore + line, Message: "invalid YAML: " + parts[2]}
 }
 
 // converter expands aliases and merge keys, within a budget of values and of text.

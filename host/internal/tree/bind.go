@@ -129,6 +129,10 @@ func (b *binder) bindMap(n *Node, v reflect.Value) {
 	key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 	for i := range n.Items {
 		item, before := &n.Items[i], v.Len()
+		if item.Kind == Null && strings.ContainsAny(item.Key, ":=") {
+			b.fail(item, Quote(item.Key)+" has no value: write name: value, with a space after the colon")
+			continue
+		}
 		key.SetString(strings.Clone(item.Key))
 		value.SetZero()
 		b.member(item.Key, item, value)

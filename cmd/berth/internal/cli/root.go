@@ -25,6 +25,8 @@ const (
 // ErrReported ends a command with status 1 after it has told the user why.
 var ErrReported = errors.New("failed")
 
+var errNoCommand = errors.New("no command given")
+
 type usageError struct{ error }
 
 // Usagef returns an error that ends the command with status 2. Whatever cobra
@@ -52,6 +54,12 @@ func Main(groups ...[]*cobra.Command) int {
 	}
 	root.AddCommand(append(slices.Concat(groups...), versionCommand())...)
 	root.InitDefaultCompletionCmd()
+	// The flag library would show each switch as --force[=true|false].
+	cobra.AddTemplateFunc("plainSwitches", func(usage string) string {
+		const suffix = "[=true|false]"
+		return strings.ReplaceAll(usage, suffix, strings.Repeat(" ", len(suffix)))
+	})
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages |", "FlagUsages | plainSwitches |"))
 	started := false
 	prepare(root, &started)
 
@@ -60,6 +68,9 @@ func Main(groups ...[]*cobra.Command) int {
 	switch {
 	case err == nil:
 		return exitOK
+	case errors.Is(err, errNoCommand):
+		Notef(cmd, "%s\n\n%s", cmd.Short, strings.TrimSpace(cmd.UsageString()))
+		return exitUsage
 	case wrongUsage || !started:
 		Notef(cmd, "berth: %v\nUsage: %s\nRun '%s --help' for more.", err, useLine(cmd), cmd.CommandPath())
 		return exitUsage
@@ -103,7 +114,7 @@ func needSubcommand(cmd *cobra.Command, args []string) error {
 		}
 	}
 	if len(args) == 0 {
-		return Usagef("give a command: %s", strings.Join(names, ", "))
+		return errNoCommand
 	}
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 		return Usagef("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))

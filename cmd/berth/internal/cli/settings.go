@@ -76,7 +76,7 @@ func readSettings(file string) (map[string]any, error) {
 		return nil, fmt.Errorf("reading settings: %w", err)
 	}
 	parsed := viper.New()
-	if parsed.SetConfigType("toml"); filepath.Ext(file) != ".toml" {
+	if parsed.SetConfigType("toml"); !strings.EqualFold(filepath.Ext(file), ".toml") {
 		if data, err = manifest.JSON(file, data); err != nil || data == nil {
 			return nil, err
 		}

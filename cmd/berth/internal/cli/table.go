@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -16,14 +17,16 @@ import (
 // Table lines up rows of users' text.
 type Table struct {
 	// Indent begins each line.
-	Indent string
-	rows   [][]string
-	widths []int
+	Indent   string
+	headings []string
+	rows     [][]string
+	// widths are the columns' now, and flushed those at the last Flush.
+	widths, flushed []int
 }
 
 // NewTable returns a table with a row of headings, if any are given.
 func NewTable(headings ...string) *Table {
-	t := new(Table)
+	t := &Table{headings: headings}
 	if len(headings) > 0 {
 		t.Strings(headings)
 	}
@@ -51,9 +54,13 @@ func (t *Table) Strings(row []string) {
 	t.rows = append(t.rows, row)
 }
 
-// Flush writes the rows added since the last call. Later rows line up with them where they fit.
+// Flush writes the rows added since the last call. If they need wider columns, the headings come again.
 func (t *Table) Flush(w io.Writer) error {
 	const gap = 2
+	if t.flushed != nil && t.headings != nil && !slices.Equal(t.flushed, t.widths) {
+		t.rows = slices.Insert(t.rows, 0, t.headings)
+	}
+	t.flushed = slices.Clone(t.widths)
 	out := bufio.NewWriter(w)
 	for _, row := range t.rows {
 		out.WriteString(t.Indent)

@@ -123,5 +123,5 @@ func Ranges(numbers []int) string {
 
 // Reasons joins the messages about an object, for a line that has named it already.
 func Reasons(about api.Ref, messages []string) string {
-	return Clean(strings.TrimPrefix(strings.Join(messages, "; "), about.Describe()+": "))
+	return Clean(strings.TrimLeft(strings.TrimPrefix(strings.Join(messages, "; "), about.Describe()), ": "))
 }

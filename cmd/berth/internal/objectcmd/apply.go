@@ -1,6 +1,7 @@
 package objectcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 func applyCommand() *cobra.Command {
 	var files []string
 	var opts api.ApplyOptions
+	var ignoreAt bool
 	cmd := &cobra.Command{
 		Use:   "apply -f FILE",
 		Short: "Create or change the objects in files",
@@ -32,14 +34,17 @@ own: a refusal is reported with its place, and the rest go ahead.`,
 	cli.Require(cmd, "file")
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "report what would change and restart, and change nothing")
 	cmd.Flags().BoolVar(&opts.Wait, "wait", false, "return once each task is placed or known not to fit")
+	cmd.Flags().BoolVar(&ignoreAt, "ignore-at", false, "apply a simulation's objects all now, in the order of their times")
 	format := cli.OutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		entries, err := cli.ReadManifests(cmd, files)
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(entries, func(e manifest.Entry) bool { return e.At != 0 }); i >= 0 {
-			return fmt.Errorf("%s: %s: `at` is only for berth simulate, as a server applies objects now; nothing was applied",
+		if ignoreAt {
+			slices.SortStableFunc(entries, func(a, b manifest.Entry) int { return cmp.Compare(a.At, b.At) })
+		} else if i := slices.IndexFunc(entries, func(e manifest.Entry) bool { return e.At != 0 }); i >= 0 {
+			return fmt.Errorf("%s: %s: `at` is for berth simulate, so nothing was applied; --ignore-at applies everything now, in order",
 				entries[i].Pos, entries[i].Object.Ref().Describe())
 		}
 		service, err := cli.Client(cmd)

@@ -2,6 +2,7 @@ package simcmd
 
 import (
 	"io"
+	"slices"
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
 	"github.com/berth-scheduler/berth/host/api"
@@ -46,6 +47,7 @@ func writeSummary(w io.Writer, r *sim.Result) error {
 
 func writeTasks(w io.Writer, tasks []*api.Task) error {
 	if len(tasks) == 0 || len(tasks) > maxTasks {
+		writePending(w, tasks)
 		return nil
 	}
 	sinceStart := func(t api.Time) string {
@@ -60,6 +62,18 @@ func writeTasks(w io.Writer, tasks []*api.Task) error {
 	}
 	cli.Linef(w, "")
 	return table.Flush(w)
+}
+
+func writePending(w io.Writer, tasks []*api.Task) {
+	var jobs []string
+	for _, task := range tasks {
+		if task.State == api.TaskPending {
+			jobs = append(jobs, task.Job)
+		}
+	}
+	if len(jobs) > 0 {
+		cli.Linef(w, "\nStill waiting: %s.", cli.Some(slices.Compact(jobs)))
+	}
 }
 
 func writeResults(w io.Writer, verb string, results []api.Result, messages func(api.Result) []string) {
