@@ -1,0 +1,133 @@
+// Package agent makes a machine a host: it runs the tasks that a Berth places
+// there, and reports on them.
+//
+// Each task runs under a small process of its own, which is the calling program
+// started again. Importing this package is all that the program needs for that.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// The defaults of Options.
+const (
+	DefaultUser         = "nobody"
+	DefaultLogBytes     = 16 << 20
+	DefaultKeepLogBytes = 1 << 30
+)
+
+// Options configure an agent. Name, StateDir, Connect and JoinToken are required.
+type Options struct {
+	// Name is the host's.
+	Name string
+	// Pool, if empty, is the one that the host is in, or the token's, or the default.
+	Pool string
+	// Address is where a gang's other tasks reach this machine: its host name by default.
+	Address string
+	Labels  api.Labels
+	// Capacity replaces or adds to what is measured, and Reserve is then taken off.
+	Capacity, Reserve api.Resources
+
+	// StateDir is this agent's alone, and holds its credential and its tasks' records and logs.
+	StateDir string
+	// WorkDir holds a working folder for each task. Agents may share it.
+	WorkDir string
+	// User is the account that tasks run as. Only root can set it, and gets DefaultUser otherwise.
+	User string
+	// LogBytes bounds each task's log, and KeepLogBytes those of all ended tasks.
+	LogBytes, KeepLogBytes int64
+
+	// Connect returns the server as the holder of a token.
+	Connect func(token string) (api.AgentService, error)
+	// JoinToken is asked only if the agent has no credential that works.
+	JoinToken func() (string, error)
+	// Secrets are files that tasks should not be able to read. The agent warns of any that they can.
+	Secrets []string
+	// Logger is silent if nil.
+	Logger *slog.Logger
+}
+
+// agent belongs to the goroutine of Run.
+type agent struct {
+	opts   Options
+	log    *slog.Logger
+	state  *state
+	tasks  *tasks
+	server api.AgentService
+}
+
+// Run serves until the context ends, which returns nil, or until the server
+// refuses the agent. It waits out a server that is away. Tasks go on running
+// after it returns, and the next Run on the same StateDir takes them up.
+func Run(ctx context.Context, opts Options) error {
+	a, err := open(opts)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	if err = a.run(ctx); ctx.Err() != nil {
+		return nil
+	}
+	if n := len(a.tasks.running()); n > 0 {
+		a.log.Warn("tasks are left running: start the agent again, or end them with berth agent --kill-tasks", "tasks", n)
+	}
+	return err
+}
+
+// KillTasks ends the tasks that an agent has left running, and returns how many there were.
+func KillTasks(ctx context.Context, opts Options) (int, error) {
+	if _, err := os.Stat(opts.StateDir); err != nil {
+		return 0, err
+	}
+	a, err := open(opts)
+	if err != nil {
+		return 0, err
+	}
+	defer a.close()
+	running := len(a.tasks.running())
+	return running, a.tasks.killAll(ctx)
+}
+
+func open(opts Options) (*agent, error) {
+	if err := api.CheckName(opts.Name); err != nil {
+		return nil, api.ErrInvalid.Errorf("name: %v", err)
+	}
+	if opts.LogBytes < 0 || opts.KeepLogBytes < 0 {
+		return nil, api.ErrInvalid.Errorf("the sizes of logs must not be negative")
+	}
+	opts.LogBytes, opts.KeepLogBytes = cmp.Or(opts.LogBytes, DefaultLogBytes), cmp.Or(opts.KeepLogBytes, DefaultKeepLogBytes)
+	a := &agent{opts: opts, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))}
+	var err error
+	if a.state, err = openState(opts.StateDir, opts.Name); err != nil {
+		return nil, err
+	}
+	if a.tasks, err = openTasks(a.state.Path(tasksFolder), opts.KeepLogBytes, a.log); err != nil {
+		return nil, errors.Join(err, a.state.close())
+	}
+	return a, nil
+}
+
+func (a *agent) close() {
+	a.tasks.close()
+	_ = a.state.close() // the lock goes with the process at the latest
+}
+
+func (a *agent) run(ctx context.Context) (err error) {
+	if a.tasks.launcher, err = newLauncher(a.opts, a.state.Path("work"), a.log); err != nil {
+		return err
+	}
+	machine, err := describe(ctx, a.opts, a.log)
+	if err != nil {
+		return err
+	}
+	if err := a.enrol(ctx, machine); err != nil {
+		return err
+	}
+	return a.serve(ctx)
+}

@@ -1,0 +1,227 @@
+// Package keeper runs a task under a small process of its own, which outlives
+// the agent, keeps the task's output, holds its deadline and records its exit.
+//
+// Agent and keeper share only a folder. The keeper holds a lock in it for as
+// long as it lives and takes orders from a named pipe in it, so the agent never
+// signals a pid that may have been reused, and a reboot needs no special case.
+package keeper
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/berth-scheduler/berth/host/agent/internal/proc"
+)
+
+// The files of a Folder, beside the log.
+const (
+	lockFile    = "lock"
+	ordersFile  = "orders"
+	specFile    = "spec.json"
+	startedFile = "started.json"
+	exitFile    = "exit.json"
+)
+
+// Spec is what to run. A keeper may be older than its agent, so the types in
+// this file change only by gaining fields.
+type Spec struct {
+	Command, Env []string
+	// Work is the working folder.
+	Work string
+	// User is nil to run as the agent does.
+	User     *syscall.Credential
+	LogBytes int64
+}
+
+// Order is the state that the task should be in. Repeating one does nothing new.
+type Order struct {
+	// Stop sends SIGTERM, unless a stop is under way, and SIGKILL once Grace
+	// has passed. An order without it takes the SIGKILL back.
+	Stop  bool
+	Grace time.Duration
+}
+
+// Exit is how a task ended.
+type Exit struct {
+	// Code is as in a shell: 128 plus the number of a fatal signal, 127 for a
+	// command that was not found, and 126 for one that could not start.
+	Code   int
+	Reason string
+	// Stopped is set if it ended on being told to, and Lost if nobody saw how it ended.
+	Stopped, Lost bool
+}
+
+// started identifies a task's processes, for when their keeper is gone.
+type started struct {
+	Boot           string
+	Keeper, Leader int
+}
+
+// Folder is the absolute path of one task's records.
+type Folder string
+
+// Path returns the path of a file in the folder.
+func (f Folder) Path(name string) string { return filepath.Join(string(f), name) }
+
+// Save replaces a file in the folder, whole or not at all.
+func (f Folder) Save(name string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(f.Path(name), data, 0o600, renameio.WithTempDir(string(f)))
+}
+
+// Load reads what Save wrote.
+func (f Folder) Load(name string, value any) error {
+	data, err := os.ReadFile(f.Path(name))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, value)
+}
+
+// Start runs a task in a folder that exists and has had none.
+func (f Folder) Start(spec Spec) error {
+	data, err := json.Marshal(spec)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(os.WriteFile(f.Path(specFile), data, 0o600), syscall.Mkfifo(f.Path(ordersFile), 0o600)); err != nil {
+		return err
+	}
+	// The keeper inherits both ready-made, so it can be ordered and awaited before it has run at all.
+	orders, err := os.OpenFile(f.Path(ordersFile), os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer orders.Close()
+	lock, err := f.lock(syscall.LOCK_EX)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	program, err := self()
+	if err != nil {
+		return err
+	}
+	cmd := &exec.Cmd{
+		Path: program, Args: []string{processName, string(f)}, Dir: "/", Env: []string{"GOMAXPROCS=1"},
+		Stdin: orders, ExtraFiles: []*os.File{lock}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("starting the task's keeper: %w", err)
+	}
+	go func() { _ = cmd.Wait() }() // the outcome is in the folder
+	return nil
+}
+
+func (f Folder) lock(how int) (*os.File, error) {
+	file, err := os.OpenFile(f.Path(lockFile), os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+		err = syscall.Flock(int(file.Fd()), how)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// Send gives the keeper an order. A task that has ended needs none.
+func (f Folder) Send(order Order) error {
+	pipe, err := os.OpenFile(f.Path(ordersFile), os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		defer pipe.Close()
+		_ = pipe.SetWriteDeadline(time.Now().Add(time.Second)) // without deadlines a full pipe fails at once
+		err = json.NewEncoder(pipe).Encode(order)
+	}
+	if errors.Is(err, syscall.ENXIO) || errors.Is(err, syscall.EPIPE) || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Pid returns the keeper's, which all of the task's processes descend from, or 0 before it is known.
+func (f Folder) Pid() int {
+	var s started
+	_ = f.Load(startedFile, &s)
+	return s.Keeper
+}
+
+// Ended returns the task's exit if one has been recorded.
+func (f Folder) Ended() (exit Exit, ended bool) {
+	return exit, f.Load(exitFile, &exit) == nil
+}
+
+// Wait returns once the task and all that it left behind are gone.
+func (f Folder) Wait() Exit {
+	// A shortage of descriptors must not pass for the end of a task.
+	for ; ; time.Sleep(time.Second) {
+		if lock, err := f.lock(syscall.LOCK_SH); err == nil {
+			lock.Close()
+			break
+		} else if errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	if exit, ended := f.Ended(); ended {
+		return exit
+	}
+	exit := Exit{Lost: true, Reason: "the process is gone, and its exit status was not recorded"}
+	var s started
+	if f.Load(startedFile, &s) == nil {
+		if boot, err := proc.Boot(); err == nil && boot != s.Boot {
+			exit.Reason = "the machine restarted while the task ran"
+		} else {
+			s.killOrphans()
+		}
+	}
+	_ = f.Save(exitFile, exit) // the next Wait would find the same
+	return exit
+}
+
+// killOrphans ends the group of a keeper that was killed. The group is known by
+// its own number and its session's together, and only while no process has the keeper's pid.
+func (s started) killOrphans() {
+	// A keeper lets go of its lock a moment before it leaves the table.
+	for range 100 {
+		table, _ := proc.List()
+		if !slices.ContainsFunc(table, func(p proc.Process) bool { return !p.Zombie && p.Group == s.Leader && p.Session == s.Keeper }) {
+			return
+		}
+		if !slices.ContainsFunc(table, func(p proc.Process) bool { return !p.Zombie && p.PID == s.Keeper }) {
+			_ = syscall.Kill(-s.Leader, syscall.SIGKILL)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// RemoveWork deletes a working folder, even if the task left parts of it read-only.
+func RemoveWork(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	if root, err := os.OpenRoot(dir); err == nil {
+		defer root.Close()
+		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() && os.Geteuid() != 0 {
+				_ = root.Chmod(path, 0o700)
+			}
+			return nil
+		})
+	}
+	return os.RemoveAll(dir)
+}

@@ -1,0 +1,150 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-scheduler/berth/host/agent/internal/keeper"
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// rootWorkDir is where a root agent's tasks work, since they could not reach a folder in root's home.
+const rootWorkDir = "/var/lib/berth-tasks"
+
+// launcher starts tasks.
+type launcher struct {
+	host, workDir string
+	account       account
+	logBytes      int64
+	// inherited is all that a task has of the agent's environment.
+	inherited map[string]string
+}
+
+func newLauncher(opts Options, ownWorkDir string, log *slog.Logger) (*launcher, error) {
+	user, err := findAccount(opts.User)
+	if err != nil {
+		return nil, err
+	}
+	if user.credential != nil {
+		ownWorkDir = rootWorkDir
+	} else {
+		log.Warn("tasks run as the agent's own user, so they can read its credential and files", "user", user.name)
+	}
+	for _, secret := range opts.Secrets {
+		if user.credential != nil && user.may(secret, mayRead) {
+			log.Warn("tasks can read this file and the token in it: run chmod 600 on it", "file", secret, "user", user.name)
+		}
+	}
+	l := &launcher{host: opts.Name, account: user, logBytes: opts.LogBytes, inherited: inherit(user)}
+	if l.workDir, err = makeWorkDir(cmp.Or(opts.WorkDir, ownWorkDir), user); err != nil {
+		return nil, fmt.Errorf("%w; name another folder for tasks with --work-dir", err)
+	}
+	return l, nil
+}
+
+func makeWorkDir(dir string, user account) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if err := makeEnterable(dir); err != nil {
+		return "", err
+	}
+	if err := checkOwn(dir); err != nil {
+		return "", err
+	}
+	if !user.may(dir, mayEnter) {
+		return "", fmt.Errorf("tasks run as %s, who cannot enter %s", user.name, dir)
+	}
+	return dir, nil
+}
+
+// makeEnterable creates what is missing of a path so that anyone can pass through it, whatever the umask.
+func makeEnterable(dir string) error {
+	if _, err := os.Stat(dir); !os.IsNotExist(err) {
+		return err
+	}
+	if err := makeEnterable(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o711); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o711)
+}
+
+func inherit(user account) map[string]string {
+	// A program in a folder that only the agent can enter would hide one that the task can run.
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) || !user.may(dir, mayEnter) })
+	env := map[string]string{"PATH": cmp.Or(strings.Join(path, ":"), "/usr/local/bin:/usr/bin:/bin"), "USER": user.name, "LOGNAME": user.name}
+	for _, name := range []string{"LANG", "LC_ALL", "TZ"} {
+		if value, set := os.LookupEnv(name); set {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// launch gives a task its two folders and starts it. The names of the state's sort by allocation.
+func (l *launcher) launch(t *task, stateDir string, a *api.Assignment) error {
+	dir, err := os.MkdirTemp(stateDir, fmt.Sprintf("%020d-", a.Allocation))
+	if err != nil {
+		return err
+	}
+	t.folder = keeper.Folder(dir)
+	if t.Work, err = os.MkdirTemp(l.workDir, fmt.Sprintf("%d-", a.Allocation)); err != nil {
+		return err
+	}
+	if err := t.folder.Save(recordFile, t.record); err != nil {
+		return err
+	}
+	if user := l.account.credential; user != nil {
+		if err := os.Chown(t.Work, int(user.Uid), int(user.Gid)); err != nil {
+			return err
+		}
+	}
+	return t.folder.Start(keeper.Spec{Command: a.Command, Env: l.environment(a, t.Work), Work: t.Work, User: l.account.credential, LogBytes: l.logBytes})
+}
+
+// environment lets a job override all but the variables that say what it was given.
+func (l *launcher) environment(a *api.Assignment, work string) (entries []string) {
+	index, count := strconv.Itoa(a.Index), strconv.Itoa(a.Count)
+	env := maps.Clone(l.inherited)
+	env["HOME"], env["PWD"] = work, work
+	if len(a.Peers) > 0 {
+		maps.Copy(env, map[string]string{
+			"MASTER_ADDR": a.Peers[0], "MASTER_PORT": masterPort(a.Job), "WORLD_SIZE": count, "RANK": index, "LOCAL_RANK": "0",
+		})
+	}
+	maps.Copy(env, a.Env)
+	devices := make([]string, len(a.Devices))
+	for i, device := range a.Devices {
+		devices[i] = strconv.Itoa(device)
+	}
+	maps.Copy(env, map[string]string{
+		// CUDA numbers devices as nvidia-smi does only when told to.
+		"CUDA_VISIBLE_DEVICES": strings.Join(devices, ","), "CUDA_DEVICE_ORDER": "PCI_BUS_ID",
+		"BERTH_JOB": a.Job, "BERTH_TASK_INDEX": index, "BERTH_TASK_COUNT": count, "BERTH_ATTEMPT": strconv.Itoa(a.Attempt),
+		"BERTH_HOST": l.host, "BERTH_PEERS": strings.Join(a.Peers, ","), "BERTH_CHECKPOINT_FILE": filepath.Join(work, checkpointFile),
+	})
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		entries = append(entries, name+"="+env[name])
+	}
+	return entries
+}
+
+// masterPort is one that all members of a gang work out alike, below the ports that systems hand out.
+func masterPort(job string) string {
+	const first, ports = 20000, 10000
+	hash := fnv.New32a()
+	hash.Write([]byte(job))
+	return strconv.Itoa(first + int(hash.Sum32()%ports))
+}

@@ -1,0 +1,121 @@
+package agent
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/agent/internal/keeper"
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// The agent's own files in a task's folder.
+const (
+	recordFile = "task.json"
+	// reportedFile exists once the server has the exit.
+	reportedFile = "reported"
+	// checkpointedFile has the time of the last checkpoint that the server knows of.
+	checkpointedFile = "checkpointed"
+)
+
+// checkpointFile is what a task touches, in its working folder.
+const checkpointFile = ".berth-checkpoint"
+
+// attempt names one run of a task. An allocation alone would do, but for a server that was restored from a backup.
+type attempt struct {
+	Allocation uint64
+	api.TaskCheckpoint
+}
+
+func attemptOf(allocation uint64, job string, index, number int) attempt {
+	return attempt{allocation, api.TaskCheckpoint{Job: job, Index: index, Attempt: number}}
+}
+
+// record is what the agent stores about a task.
+type record struct {
+	Of   attempt
+	Work string
+}
+
+// task is an attempt that has, or had, a process on this machine.
+type task struct {
+	record
+	// folder is empty if it could not be made.
+	folder keeper.Folder
+	// exit is nil while the task runs. It is set before gone is closed.
+	exit *keeper.Exit
+	gone chan struct{}
+	// logBytes is known once it has ended.
+	logBytes int64
+
+	// told is the last order sent, as its deadline on the server's clock.
+	told api.Time
+	// checkpoint is the last change of the checkpoint file, reporting the one in
+	// the open heartbeat, and checkpointed the last that the server has.
+	checkpoint, reporting, checkpointed time.Time
+	meter                               meter
+}
+
+// The values of task.told that are no deadline.
+const (
+	toldToRun api.Time = -1 - iota
+	toldNothing
+)
+
+func newTask(r record, folder keeper.Folder) *task {
+	return &task{record: r, folder: folder, gone: make(chan struct{}), told: toldNothing}
+}
+
+func (t *task) logAttrs(more ...any) []any {
+	return append([]any{"task", api.TaskName(t.Of.Job, t.Of.Index), "attempt", t.Of.Attempt}, more...)
+}
+
+func (t *task) has(file string) bool {
+	_, err := os.Stat(t.folder.Path(file))
+	return err == nil
+}
+
+// orderFor measures a deadline from the server's own time, so the two clocks need not agree.
+func orderFor(killAt, now api.Time) keeper.Order {
+	switch killAt {
+	case toldToRun:
+		return keeper.Order{}
+	case api.Forever:
+		return keeper.Order{Stop: true, Grace: math.MaxInt64}
+	}
+	return keeper.Order{Stop: true, Grace: time.Duration(max(killAt-now, 0))}
+}
+
+func (t *task) end() api.TaskEnd {
+	end := api.TaskEnd{
+		Job: t.Of.Job, Index: t.Of.Index, Attempt: t.Of.Attempt, Allocation: t.Of.Allocation,
+		ExitCode: t.exit.Code, Reason: t.exit.Reason, Cause: api.EndOwn,
+	}
+	if t.exit.Lost {
+		end.Cause = api.EndLost
+	} else if t.exit.Stopped {
+		end.Cause = api.EndStopped
+	}
+	return end
+}
+
+// findCheckpoint reports whether the task has touched its file since the last look.
+func (t *task) findCheckpoint() bool {
+	info, err := os.Lstat(filepath.Join(t.Work, checkpointFile))
+	if err != nil || info.ModTime().Equal(t.checkpoint) {
+		return false
+	}
+	t.checkpoint = info.ModTime()
+	return true
+}
+
+// remove deletes all that an ended task has on disk. Its record goes last, since that names the rest.
+func (t *task) remove() error {
+	if err := keeper.RemoveWork(t.Work); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.RemoveAll(string(t.folder))
+}

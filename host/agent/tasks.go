@@ -1,0 +1,213 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/agent/internal/keeper"
+	"github.com/berth-scheduler/berth/host/agent/internal/tasklog"
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+const (
+	// keepEnded bounds the ended tasks whose logs are kept.
+	keepEnded = 1000
+	// killWait bounds how long new tasks wait for those that were killed to make room.
+	killWait = 2 * time.Second
+)
+
+// tasks are all that the agent has run and not yet forgotten.
+type tasks struct {
+	dir      string
+	log      *slog.Logger
+	launcher *launcher
+
+	all map[attempt]*task
+	// open are those that run, or whose exit the server does not have yet.
+	open map[attempt]*task
+	// past are the others, oldest first, and pastBytes is the size of their logs.
+	past                 []*task
+	pastBytes, keepBytes int64
+	sampled              time.Time
+
+	// ends takes each exit to the agent's goroutine.
+	ends     chan ending
+	closed   chan struct{}
+	removals sync.WaitGroup
+}
+
+type ending struct {
+	task *task
+	exit keeper.Exit
+}
+
+// openTasks takes up what an earlier agent left in the folder.
+func openTasks(dir string, keepBytes int64, log *slog.Logger) (*tasks, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	ts := &tasks{
+		dir: dir, log: log, keepBytes: keepBytes, all: map[attempt]*task{}, open: map[attempt]*task{},
+		ends: make(chan ending), closed: make(chan struct{}),
+	}
+	for _, entry := range entries {
+		ts.adopt(keeper.Folder(filepath.Join(dir, entry.Name())))
+	}
+	return ts, nil
+}
+
+func (ts *tasks) adopt(folder keeper.Folder) {
+	t := newTask(record{}, folder)
+	if err := folder.Load(recordFile, &t.record); err != nil {
+		// A keeper whose folder is gone kills its task.
+		ts.log.Warn("removing a task's folder that has no readable record", "error", err)
+		ts.discard(t)
+		return
+	}
+	_ = folder.Load(checkpointedFile, &t.checkpointed) // most tasks have none
+	t.checkpoint = t.checkpointed
+	ts.all[t.Of], ts.open[t.Of] = t, t
+	if exit, ended := folder.Ended(); !ended {
+		ts.watch(t)
+	} else if t.finish(exit); t.has(reportedFile) {
+		ts.retire(t)
+	}
+}
+
+func (ts *tasks) close() {
+	close(ts.closed)
+	ts.removals.Wait()
+}
+
+func (ts *tasks) watch(t *task) {
+	go func() {
+		select {
+		case ts.ends <- ending{t, t.folder.Wait()}:
+		case <-ts.closed:
+		}
+	}()
+}
+
+func (t *task) finish(exit keeper.Exit) {
+	first, end, _ := tasklog.Extent(string(t.folder))
+	t.exit, t.logBytes = &exit, end-first
+	close(t.gone)
+}
+
+func (ts *tasks) ended(e ending) {
+	e.task.finish(e.exit)
+	end := e.task.end()
+	ts.log.Info("task ended", e.task.logAttrs("code", end.ExitCode, "cause", end.Cause, "reason", end.Reason)...)
+}
+
+// running returns the tasks that have a process.
+func (ts *tasks) running() []*task {
+	return slices.DeleteFunc(ts.sorted(), func(t *task) bool { return t.exit != nil })
+}
+
+func (ts *tasks) sorted() []*task {
+	return slices.SortedFunc(maps.Values(ts.open), func(a, b *task) int { return cmp.Compare(a.Of.Allocation, b.Of.Allocation) })
+}
+
+// follow makes the processes match the assignments.
+func (ts *tasks) follow(ctx context.Context, orders *api.Orders) {
+	assigned := map[*task]bool{}
+	var fresh []*api.Assignment
+	for i := range orders.Assignments {
+		a := &orders.Assignments[i]
+		t := ts.all[attemptOf(a.Allocation, a.Job, a.Index, a.Attempt)]
+		switch assigned[t] = true; {
+		case t == nil && !a.Stop && len(a.Command) > 0:
+			fresh = append(fresh, a)
+		case t == nil:
+		case t.exit != nil:
+			ts.reopen(t)
+		case a.Stop:
+			ts.tell(t, max(a.KillAt, 0), orders.Now)
+		default:
+			ts.tell(t, toldToRun, orders.Now)
+		}
+	}
+	strays := slices.DeleteFunc(ts.running(), func(t *task) bool { return assigned[t] || t.told == 0 })
+	wait, cancel := context.WithTimeout(ctx, killWait)
+	defer cancel()
+	_ = ts.kill(wait, strays) // one that lingers is still reported as running
+	for _, a := range fresh {
+		ts.start(a)
+	}
+}
+
+func (ts *tasks) tell(t *task, killAt, now api.Time) {
+	if t.told == killAt {
+		return
+	}
+	order := orderFor(killAt, now)
+	if err := t.folder.Send(order); err != nil {
+		ts.log.Error("cannot reach a task's keeper", t.logAttrs("error", err)...)
+		return
+	}
+	if order.Stop {
+		ts.log.Info("stopping task", t.logAttrs("grace", order.Grace.Round(time.Millisecond))...)
+	} else if t.told != toldNothing {
+		ts.log.Info("task may stay", t.logAttrs()...)
+	}
+	t.told = killAt
+}
+
+// kill returns once the victims are gone.
+func (ts *tasks) kill(ctx context.Context, victims []*task) error {
+	for _, t := range victims {
+		ts.tell(t, 0, 0)
+	}
+	for _, t := range victims {
+		for t.exit == nil {
+			select {
+			case end := <-ts.ends:
+				ts.ended(end)
+			case <-ctx.Done():
+				return fmt.Errorf("task %s was killed and has not ended yet: %w", api.TaskName(t.Of.Job, t.Of.Index), ctx.Err())
+			}
+		}
+	}
+	return nil
+}
+
+func (ts *tasks) killAll(ctx context.Context) error { return ts.kill(ctx, ts.running()) }
+
+// idle notes exits for a while.
+func (ts *tasks) idle(ctx context.Context, d time.Duration) {
+	for over := time.After(d); ; {
+		select {
+		case end := <-ts.ends:
+			ts.ended(end)
+		case <-over:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (ts *tasks) start(a *api.Assignment) {
+	t := newTask(record{Of: attemptOf(a.Allocation, a.Job, a.Index, a.Attempt)}, "")
+	ts.all[t.Of], ts.open[t.Of] = t, t
+	if err := ts.launcher.launch(t, ts.dir, a); err != nil {
+		ts.ended(ending{t, keeper.Exit{Code: keeper.CodeCannotStart, Reason: "the agent could not start the task: " + err.Error()}})
+		return
+	}
+	t.told, t.meter.at = toldToRun, time.Now()
+	ts.log.Info("task started", t.logAttrs()...)
+	ts.watch(t)
+}

@@ -1,0 +1,66 @@
+package roster
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// maxLogReaders bounds the requests that wait for one agent.
+const maxLogReaders = 256
+
+type logRequest struct {
+	api.LogRequest
+	// changes is the host's count when the request was made.
+	changes uint64
+	answer  chan api.LogAnswer
+}
+
+// AskLog passes a request to a host's agent, and waits for its answer.
+func (r *Roster) AskLog(ctx context.Context, host string, allocation uint64, q api.LogQuery) (api.LogAnswer, error) {
+	request := &logRequest{LogRequest: api.LogRequest{ID: rand.Text(), Allocation: allocation, Query: q}, answer: make(chan api.LogAnswer, 1)}
+	l, err := r.queueLog(host, request)
+	if err != nil {
+		return api.LogAnswer{}, err
+	}
+	defer func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		l.logs = slices.DeleteFunc(l.logs, func(other *logRequest) bool { return other == request })
+	}()
+	select {
+	case answer := <-request.answer:
+		return answer, nil
+	case <-ctx.Done():
+		return api.LogAnswer{}, context.Cause(ctx)
+	}
+}
+
+func (r *Roster) queueLog(host string, request *logRequest) (*line, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	l := r.lines[host]
+	switch {
+	case l == nil:
+		return nil, api.ErrNotFound.Errorf("host %s has no agent", host)
+	case len(l.logs) == maxLogReaders:
+		return nil, api.ErrOverloaded.Errorf("%d logs are being read from host %s already: try again shortly", maxLogReaders, host)
+	}
+	request.changes, l.logs = l.changes, append(l.logs, request)
+	l.wake()
+	return l, nil
+}
+
+// AnswerLog hands over what a host's agent sent. An answer that nobody waits for is dropped.
+func (r *Roster) AnswerLog(host string, answer api.LogAnswer) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if l := r.lines[host]; l != nil {
+		if i := slices.IndexFunc(l.logs, func(request *logRequest) bool { return request.ID == answer.ID }); i >= 0 {
+			l.logs[i].answer <- answer
+			l.logs = slices.Delete(l.logs, i, i+1)
+		}
+	}
+}
