@@ -18,7 +18,7 @@ import (
 )
 
 func (f *fixture) open(req *http.Request) *bufio.Reader {
-	resp, err := http.DefaultClient.Do(req) //nolint:bodyclose // at cleanup
+	resp, err := http.DefaultClient.Do(req)
 	require.NoError(f.t, err)
 	f.t.Cleanup(func() { resp.Body.Close() })
 	require.Equal(f.t, http.StatusOK, resp.StatusCode)

@@ -87,12 +87,8 @@ func (valuesSchema) Schema(huma.Registry) *huma.Schema {
 	return &huma.Schema{Description: "One value, or any of a list.", OneOf: []*huma.Schema{text, {Type: huma.TypeArray, Items: text}}}
 }
 
-// required lists what a request must give of each type whose other fields have defaults.
+// required lists what a request must give of each type, objects apart, whose other fields have defaults.
 var required = map[string][]string{
-	"Host":      {"kind", "name"},
-	"Job":       {"kind", "name"},
-	"Pool":      {"kind", "name"},
-	"Strategy":  {"kind", "name"},
 	"TaskEnd":   {"job", "attempt"},
 	"PolicySet": nil,
 }
@@ -101,7 +97,8 @@ var required = map[string][]string{
 func refineSchemas(registry huma.Registry) {
 	schemas := registry.Map()
 	for _, kind := range api.ObjectKinds() {
-		schemas[string(kind)].Properties["kind"].Enum = []any{string(kind)}
+		object := schemas[string(kind)]
+		object.Required, object.Properties["kind"].Enum = []string{"kind", "name"}, []any{string(kind)}
 	}
 	for name, schema := range schemas {
 		if fields, ok := required[name]; ok {

@@ -14,7 +14,7 @@ import (
 
 func (s *Server) addRoutes() {
 	s.addWrites()
-	s.addReads()
+	s.addKinds()
 	s.addEvents()
 	s.addBindings()
 	s.addPolicies()
@@ -33,13 +33,6 @@ func (s *Server) addWrites() {
 		func(ctx context.Context, b api.Service, p *deleteParams, refs batch[api.Ref]) (rest.Results, error) {
 			return refs.merge(b.Delete(ctx, refs.valid, api.DeleteOptions(*p)))
 		})
-	for _, kind := range api.ObjectKinds() {
-		word := strings.ToLower(string(kind))
-		route(s, operation("delete-"+word, "DELETE /v1/"+kind.Plural()+"/{name}", "Delete a "+word),
-			func(ctx context.Context, b api.Service, p *deleteOneParams) (api.Result, error) {
-				return onlyResult(b.Delete(ctx, []api.Ref{{Kind: kind, Name: p.Name}}, api.DeleteOptions{Force: p.Force}))
-			})
-	}
 	routeBody(s, operation("end-task", "POST /v1/tasks/end", "Report that an attempt of a task has exited"),
 		func(ctx context.Context, b api.Service, _ *nothing, end api.TaskEnd) (nothing, error) {
 			return nothing{}, b.EndTask(ctx, end)
@@ -57,7 +50,7 @@ func onlyResult(results []api.Result, err error) (api.Result, error) {
 	return results[0], nil
 }
 
-func (s *Server) addReads() {
+func (s *Server) addKinds() {
 	addObjects(s, api.KindHost, api.Service.Hosts)
 	addObjects(s, api.KindJob, api.Service.Jobs)
 	addObjects(s, api.KindPool, api.Service.Pools)
@@ -86,12 +79,17 @@ func addList[T any](s *Server, kind api.Kind, list lister[T]) {
 		})
 }
 
+// addObjects adds the routes that list, get and delete one kind.
 func addObjects[T any](s *Server, kind api.Kind, list lister[T]) {
 	addList(s, kind, list)
 	word := strings.ToLower(string(kind))
 	route(s, operation("get-"+word, "GET /v1/"+kind.Plural()+"/{name}", "Get a "+word),
 		func(ctx context.Context, b api.Service, p *nameParams) (T, error) {
 			return onlyItem(list(b, ctx, api.Query{Name: p.Name}))
+		})
+	route(s, operation("delete-"+word, "DELETE /v1/"+kind.Plural()+"/{name}", "Delete a "+word),
+		func(ctx context.Context, b api.Service, p *deleteOneParams) (api.Result, error) {
+			return onlyResult(b.Delete(ctx, []api.Ref{{Kind: kind, Name: p.Name}}, api.DeleteOptions{Force: p.Force}))
 		})
 }
 

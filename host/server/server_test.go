@@ -150,7 +150,7 @@ func TestMistakenRequestsGetJSONErrors(t *testing.T) {
 		before := f.seq()
 		r := f.call(f.admin, c.route, c.body)
 		assert.Equal(t, c.status, r.status, c.route)
-		assert.Equal(t, jsonType, r.header.Get("Content-Type"), c.route)
+		assert.Equal(t, "application/json", r.header.Get("Content-Type"), c.route)
 		refusal := parse[api.Error](t, r)
 		assert.Contains(t, refusal.Message, c.message, c.route)
 		assert.NotEmpty(t, refusal.Code, c.route)

@@ -42,7 +42,8 @@ func requireWhole(t *testing.T, fs vfs.FS, acknowledged uint64) {
 	}
 	require.Contains(t, []uint64{acknowledged, acknowledged + 1}, stored)
 	require.Equal(t, events(1, stored), state.Events)
-	require.EqualValues(t, stored*tasksPerBatch, len(state.Tasks))
+	tasks := uint64(len(state.Tasks))
+	require.Equal(t, stored*tasksPerBatch, tasks)
 }
 
 // writeUntilFailure opens a store twice and writes to it, and returns how many batches were acknowledged.
@@ -131,6 +132,41 @@ func TestFailedStoreRefusesFurtherWrites(t *testing.T) {
 	assert.ErrorContains(t, s.Append(numbered(1)), "injected error")
 	assert.ErrorContains(t, s.PutBlob("a", nil), "injected error")
 	assert.NoError(t, s.Close())
+}
+
+func TestDiskThatFailsDuringACompaction(t *testing.T) {
+	mem := vfs.NewCrashableMem()
+	var compacting atomic.Bool
+	s := openOn(t, errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if compacting.Load() && op.Kind == errorfs.OpFileWrite && strings.HasSuffix(op.Path, ".sst") {
+			return syscall.ENOSPC
+		}
+		return nil
+	})))
+	d := s.(*disk)
+	for n := range uint64(3) {
+		require.NoError(t, s.Append(numbered(n+1)))
+		require.NoError(t, d.db.Flush())
+	}
+	compacting.Store(true)
+	err := d.use(func() error { return d.db.Compact(t.Context(), []byte{0}, []byte{0xff}, false) })
+	require.ErrorIs(t, err, syscall.ENOSPC)
+	require.ErrorIs(t, s.Append(numbered(4)), syscall.ENOSPC)
+	require.NoError(t, s.Close())
+	requireWhole(t, mem, 3)
+}
+
+func TestUnreadableStoreIsNotCalledDamaged(t *testing.T) {
+	mem := vfs.NewMem()
+	require.NoError(t, openOn(t, mem).Close())
+	_, err := Open(testDir, Options{FS: errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if strings.Contains(op.Path, "MANIFEST") {
+			return syscall.EMFILE
+		}
+		return nil
+	}))})
+	assert.ErrorIs(t, err, syscall.EMFILE)
+	assert.NotErrorIs(t, err, ErrDamaged)
 }
 
 func TestSecondOpenerIsRefused(t *testing.T) {

@@ -103,8 +103,9 @@ func (d *disk) verify(found *label) error {
 		d.contents, err = read(db, d.keep)
 		err = errors.Join(err, db.Close())
 	}
-	switch {
-	case errors.Is(err, fs.ErrPermission):
+	switch errno, ok := errors.AsType[syscall.Errno](err); {
+	case ok && errno != syscall.ENOENT && errno != syscall.EIO:
+		// Such as no permission, or too many open files: the store itself may be sound.
 		return err
 	case err != nil:
 		return damaged("%v", err)
