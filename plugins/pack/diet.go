@@ -2,13 +2,8 @@ package pack
 
 import "github.com/berth-scheduler/berth/sdk"
 
-const (
-	// lean is the share of the average cpu and memory on which a GPU still counts
-	// as fed, since tasks below the average will come too.
-	lean = 0.85
-	// plenty is how much GPU one unit feeds of a resource that GPU tasks do not need.
-	plenty = 1e30
-)
+// plenty is how much GPU one unit feeds of a resource that GPU tasks do not need.
+const plenty = 1e30
 
 // diet is how much GPU one unit of cpu, and one of memory, can keep busy.
 type diet struct {
@@ -39,15 +34,18 @@ func feeds(gpu, amount float64) float64 {
 	if amount < gpu/plenty || amount == 0 {
 		return plenty
 	}
-	return gpu / (lean * amount)
+	return gpu / amount
 }
 
-// starved is how much of the usable GPU room the free cpu or memory could not
-// feed. One unit is added to each so that none at all, times plenty, is enough.
-func (d diet) starved(usable float64, cpu, memory int64) float64 {
-	fed := float64(d.perCPU * (float64(cpu) + 1))
-	if other := float64(d.perMemory * (float64(memory) + 1)); other < fed {
-		fed = other
-	}
-	return positive(usable - fed)
+// One unit is added to what is free so that none at all, times plenty, is enough.
+func (d diet) fedByCPU(free int64) float64    { return float64(d.perCPU * (float64(free) + 1)) }
+func (d diet) fedByMemory(free int64) float64 { return float64(d.perMemory * (float64(free) + 1)) }
+
+// starved is how much of the usable GPU room is expected to go unused for want of
+// cpu or memory. It grows with the square of the larger shortfall, because lean
+// tasks can make up for a small one.
+func starved(usable, fedByCPU, fedByMemory float64) float64 {
+	short := positive(usable - fedByCPU)
+	short += positive(usable - fedByMemory - short)
+	return short * short / (usable + 1)
 }

@@ -3,7 +3,8 @@
 // hosts so that cpu and memory run out together.
 //
 // Every product here is wrapped in float64(), which keeps arm64 from fusing it
-// with a sum. WASM never does, and both must give the same bits.
+// with a sum. WASM never does, and both must give the same bits. What runs for each
+// host avoids branches, since in Go's WASM a jump costs as much as dozens of sums.
 package pack
 
 import (
@@ -37,39 +38,41 @@ type scorer struct {
 
 func (*scorer) ForEpoch(epoch *sdk.Epoch) sdk.Scorer {
 	s := &scorer{diet: dietOf(epoch.Demand)}
-	s.waste.expect(epoch.Demand)
+	s.waste.fill(expectedWaste(epoch.Demand))
 	return s
 }
 
 func (s *scorer) Score(req *sdk.ScoreRequest, scores []sdk.Score) {
-	cpu, memory, gpu := req.Size[sdk.CPU], req.Size[sdk.Memory], req.Size[sdk.GPU]
-	if gpu == 0 {
+	if req.Size[sdk.GPU] == 0 {
 		scoreWithoutGPUs(req, scores)
 	}
-	// Whole devices take their own expected waste with them, on any host.
-	wholeGrowth := -float64(s.waste[sdk.Unit] * float64(gpu/sdk.Unit))
-	for i := range scores {
-		host := req.Hosts.At(i)
-		freeGPU := float64(host.Free(sdk.GPU))
-		if freeGPU == 0 {
-			continue
+	switch {
+	case len(req.Hosts.Devices) == 0:
+	case s.diet.known:
+		s.scoreGPUs(req, scores, 0, s.diet)
+	default:
+		for i := range scores {
+			s.scoreGPUs(req, scores[:i+1], i, hostDiet(req.Hosts.At(i)))
 		}
-		var waste, growth float64
-		if gpu > 0 && gpu < sdk.Unit {
-			waste, growth, scores[i].Device = s.waste.bestDevice(host.Devices(), gpu)
-		} else {
-			waste, growth = s.waste.sum(host.Devices()), wholeGrowth
-		}
-		diet := s.diet
-		if !diet.known {
-			diet = hostDiet(host)
-		}
-		usable, freeCPU, freeMemory := freeGPU-waste, host.Free(sdk.CPU), host.Free(sdk.Memory)
-		starvedBefore := diet.starved(usable, freeCPU, freeMemory)
-		starvedAfter := diet.starved(usable-float64(gpu)-growth, freeCPU-cpu, freeMemory-memory)
-		scores[i].Value -= growth + (starvedAfter - starvedBefore) + float64(perFreeGPU*freeGPU)
 	}
 }
 
-// positive is max(0, x) without the branch or call that costs so much as WASM.
+// scoreGPUs adds the growth of expected waste to the scores from the place first on.
+func (s *scorer) scoreGPUs(req *sdk.ScoreRequest, scores []sdk.Score, first int, diet diet) {
+	cpu, memory, gpu := req.Size[sdk.CPU], req.Size[sdk.Memory], req.Size[sdk.GPU]
+	// Whole devices take their own expected waste with them, on any host.
+	part, wholeGrowth := gpu%sdk.Unit, -s.waste[sdk.Unit]*(gpu/sdk.Unit)
+	for i := first; i < len(scores); i++ {
+		host := req.Hosts.At(i)
+		waste, best := s.waste.survey(host.Devices(), part)
+		freeCPU, freeMemory, freeGPU := host.Free(sdk.CPU), host.Free(sdk.Memory), float64(host.Free(sdk.GPU))
+		usable, growth := freeGPU-thousandths(waste), thousandths(best.growth()+wholeGrowth)
+		before := starved(usable, diet.fedByCPU(freeCPU), diet.fedByMemory(freeMemory))
+		after := starved(usable-float64(gpu)-growth, diet.fedByCPU(freeCPU-cpu), diet.fedByMemory(freeMemory-memory))
+		scores[i].Value -= growth + (after - before) + float64(perFreeGPU*freeGPU)
+		scores[i].Device = best.device() * sdk.DeviceChoice(min(part, 1))
+	}
+}
+
+// positive is max(0, x).
 func positive(x float64) float64 { return float64((x + math.Abs(x)) * 0.5) }

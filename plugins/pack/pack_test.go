@@ -59,8 +59,7 @@ func TestAPartLeavesRoomThatDemandCanUse(t *testing.T) {
 }
 
 func TestOnlyTheRemainderIsWaste(t *testing.T) {
-	var waste wasteTable
-	waste.expect(only(size(0, 0, 0.3)))
+	waste := expectedWaste(only(size(0, 0, 0.3)))
 	for _, room := range []int{0, 299, 300, 650, 1000} {
 		assert.InDelta(t, room%300, waste[room], 1e-9, "room %d", room)
 	}

@@ -2,6 +2,7 @@ package pack
 
 import (
 	"math"
+	"slices"
 
 	"github.com/berth-scheduler/berth/sdk"
 )
@@ -12,12 +13,7 @@ const (
 	offers = 32
 	// maxParts bounds the sizes of part that are told apart, and so the cost of an epoch.
 	maxParts = 32
-	// roomMask makes any room a valid index, so that no lookup needs a bounds check.
-	roomMask = 1023
 )
-
-// wasteTable gives, for the room left on a device, how much of it is expected to stay unused.
-type wasteTable [roomMask + 1]float64
 
 // part is a fraction of one device, with its share of all the tasks that want a fraction.
 type part struct {
@@ -25,29 +21,44 @@ type part struct {
 	share float64
 }
 
-// expect fills the table. All room starts as waste. Then, in each round, a device
-// is offered one task from the mix, and takes it if that lowers its expected waste.
-func (w *wasteTable) expect(demand []sdk.Shape) {
-	for room := range w {
-		w[room] = float64(room)
+// expectedWaste gives, for each room left on a device, how much of it is expected to
+// stay unused. All room starts as waste. Then, in each round, a device is offered
+// one task from the mix, and takes it if that lowers its expected waste.
+func expectedWaste(demand []sdk.Shape) []float64 {
+	// Below a room of zero lies a margin of great waste, so that a part which does not fit gains nothing.
+	margin := slices.Repeat([]float64{2 * sdk.Unit}, 2*sdk.Unit+1)
+	waste, gain := margin[sdk.Unit:], make([]float64, sdk.Unit+1)
+	for room := range waste {
+		waste[room] = float64(room)
 	}
 	parts, wholeShare := gpuMix(demand)
 	if len(parts) == 0 {
-		w[sdk.Unit] = 0
-		return
+		waste[sdk.Unit] = 0
+		return waste
 	}
+	parts = append(parts, slices.Repeat([]part{{size: sdk.Unit}}, 3)...) // to fill the last four
 	for range offers {
-		var gain wasteTable
-		for _, p := range parts {
-			for room := p.size; room <= sdk.Unit; room++ {
-				gain[room&roomMask] += float64(p.share * positive(w[room&roomMask]-w[(room-p.size)&roomMask]))
-			}
+		for p := parts; len(p) >= 4; p = p[4:] {
+			offer(gain, margin, [4]part(p))
 		}
 		// An untouched device is also offered the tasks that take it whole.
-		gain[sdk.Unit] += float64(wholeShare * (w[sdk.Unit] - gain[sdk.Unit]))
-		for room := range w {
-			w[room] -= gain[room]
+		gain[sdk.Unit] += float64(wholeShare * (waste[sdk.Unit] - gain[sdk.Unit]))
+		for room := range waste {
+			waste[room], gain[room] = waste[room]-gain[room], 0
 		}
+	}
+	return waste
+}
+
+// offer adds what each room gains by four parts: four at a time, to save jumps.
+func offer(gain, margin []float64, p [4]part) {
+	least := min(p[0].size, p[1].size, p[2].size, p[3].size)
+	gain = gain[least:]
+	left := func(size int) []float64 { return margin[sdk.Unit+least-size:][:len(gain)] }
+	a, b, c, d := left(p[0].size), left(p[1].size), left(p[2].size), left(p[3].size)
+	for room, now := range left(0) {
+		gain[room] += float64(p[0].share*positive(now-a[room])) + float64(p[1].share*positive(now-b[room])) +
+			float64(p[2].share*positive(now-c[room])) + float64(p[3].share*positive(now-d[room]))
 	}
 }
 
@@ -89,29 +100,4 @@ func mergeRare(parts []part) (merged []part) {
 		}
 	}
 	return merged
-}
-
-func (w *wasteTable) sum(devices []int64) (waste float64) {
-	for _, room := range devices {
-		waste += w[room&roomMask]
-	}
-	return waste
-}
-
-// bestDevice returns the devices' waste now, and the least that it grows by taking a
-// part, with the device where it does. The fuller device wins a tie.
-func (w *wasteTable) bestDevice(devices []int64, size int64) (waste, growth float64, device sdk.DeviceChoice) {
-	var chosenRoom int64
-	growth = sdk.Unit
-	for i, room := range devices {
-		now := w[room&roomMask]
-		waste += now
-		if room < size {
-			continue
-		}
-		if grows := w[(room-size)&roomMask] - now; grows < growth || (grows == growth && room < chosenRoom) {
-			growth, chosenRoom, device = grows, room, sdk.OnDevice(i)
-		}
-	}
-	return waste, growth, device
 }
