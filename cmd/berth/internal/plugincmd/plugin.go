@@ -18,7 +18,7 @@ func Commands() []*cobra.Command {
   berth plugin test mine.wasm
   berth strategy use scorer mine.wasm`,
 	}
-	cmd.AddCommand(newCommand(), buildCommand(), signCommand())
+	cmd.AddCommand(newCommand(), buildCommand(), testCommand(), benchCommand(), signCommand())
 	return []*cobra.Command{cmd}
 }
 

@@ -1,0 +1,91 @@
+package conformance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/strategy"
+	"github.com/berth-scheduler/berth/plugins"
+)
+
+// A cost is the median of this many samples, each at least this long.
+const (
+	samples    = 15
+	sampleTime = 4 * time.Millisecond
+)
+
+// Costs is the outcome of Bench.
+type Costs struct {
+	About
+	// Builtin names the role's built-in, which runs compiled in.
+	Builtin   string `json:"builtin"`
+	Decisions []Cost `json:"decisions"`
+}
+
+// Cost is the time that one decision takes, with its trip and the check of its answer.
+type Cost struct {
+	// Over says what the decision is about, such as "100 hosts".
+	Over     string        `json:"over"`
+	Strategy time.Duration `json:"strategy_ns"`
+	Builtin  time.Duration `json:"builtin_ns"`
+}
+
+// workload prepares one decision for a strategy, to be made again and again.
+type workload struct {
+	name    string
+	prepare func(*strategy.Strategy) (decide func() error)
+}
+
+// Bench times a strategy and its role's built-in, on requests of several sizes.
+func Bench(ctx context.Context, subject Subject) (*Costs, error) {
+	rig, err := open(ctx, subject, false)
+	if err != nil {
+		return nil, err
+	}
+	defer rig.Close()
+	tried, err := rig.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	costs := &Costs{About: rig.about(tried), Builtin: plugins.Default(tried.Role()).Name}
+	builtin, err := rig.Load(ctx, strategy.Source{Name: costs.Builtin, Runtime: api.RuntimeBuiltin, Builtin: costs.Builtin})
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range roles[costs.Role].workloads(tried) {
+		cost := Cost{Over: w.name}
+		if cost.Strategy, err = measure(ctx, w.prepare(tried)); err == nil {
+			cost.Builtin, err = measure(ctx, w.prepare(builtin))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("over %s: %w", w.name, err)
+		}
+		costs.Decisions = append(costs.Decisions, cost)
+	}
+	return costs, nil
+}
+
+func measure(ctx context.Context, decide func() error) (time.Duration, error) {
+	var times []time.Duration
+	for calls := 1; len(times) < samples; {
+		start := time.Now()
+		for range calls {
+			if err := decide(); err != nil {
+				return 0, err
+			}
+		}
+		if took := time.Since(start); took >= sampleTime {
+			times = append(times, took/time.Duration(calls))
+		} else {
+			calls *= 2
+		}
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+	}
+	slices.Sort(times)
+	return times[samples/2], nil
+}

@@ -1,0 +1,198 @@
+package project
+
+import (
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/plugintest"
+	"github.com/berth-scheduler/berth/host/internal/strategy"
+	"github.com/berth-scheduler/berth/host/plugin/conformance"
+	"github.com/berth-scheduler/berth/plugins"
+	"github.com/berth-scheduler/berth/sdk"
+	"github.com/berth-scheduler/berth/sdk/sdktest"
+	"github.com/berth-scheduler/berth/sdk/wire"
+)
+
+func needToolchain(t *testing.T, language Language) {
+	probe := map[Language]string{
+		Go: "go version", AssemblyScript: "command -v asc npm",
+		Rust: `test -d "$(rustc --print target-libdir --target wasm32-unknown-unknown)"`,
+	}[language]
+	if exec.CommandContext(t.Context(), "sh", "-c", probe).Run() != nil {
+		const reason = "no %s compiler for WebAssembly is on the PATH: .ci/guest-toolchains installs one"
+		require.NotEqual(t, "true", os.Getenv("CI"), "CI needs every toolchain, and "+reason, language)
+		t.Skipf(reason, language)
+	}
+}
+
+// offline leaves Go with no modules at all, and no way to get any.
+func offline(t *testing.T) {
+	t.Setenv("GOPROXY", "off")
+	t.Setenv("GOMODCACHE", t.TempDir())
+	t.Setenv("GOFLAGS", "-trimpath") // so that the build cache serves every copy of the SDK
+}
+
+func start(t *testing.T, options Options) (dir string, made Project) {
+	needToolchain(t, options.Language)
+	dir = filepath.Join(t.TempDir(), "my project")
+	made, err := New(dir, options)
+	require.NoError(t, err)
+	return dir, made
+}
+
+func build(t *testing.T, dir string) (file string) {
+	var messages strings.Builder
+	file = filepath.Join(dir, "out.wasm")
+	require.NoError(t, Build(t.Context(), dir, file, BuildOptions{Messages: &messages}), "%s", &messages)
+	assert.Empty(t, messages.String(), "the compiler warns")
+	return file
+}
+
+func shell(t *testing.T, dir, command string) string {
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
+	cmd.Dir = dir
+	output, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s: %s", command, output)
+	return string(output)
+}
+
+func load(t *testing.T, file, config string) (*strategy.Strategy, error) {
+	loader, err := strategy.NewLoader(strategy.Options{CacheDir: plugintest.CacheDir(), Simulated: true})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = loader.Close() })
+	module, err := os.ReadFile(file)
+	require.NoError(t, err)
+	return loader.Load(t.Context(), strategy.Source{Name: "mine", Runtime: api.RuntimeWASM, Module: module, Config: []byte(config)})
+}
+
+// agrees checks that a module answers every case bit for bit as its twin in this process does.
+func agrees(t *testing.T, file string, twin sdk.Strategy) {
+	module, err := load(t, file, "")
+	require.NoError(t, err)
+	switch module.Role() {
+	case sdk.RoleScorer:
+		agreesOn(t, module, twin, wire.Scorer, sdktest.ScoreCases(sdk.ReadsOf(twin)))
+	case sdk.RoleKillOrder:
+		agreesOn(t, module, twin, wire.KillOrder, sdktest.KillCases())
+	case sdk.RolePriorityAgent:
+		agreesOn(t, module, twin, wire.PriorityAgent, sdktest.DisplaceCases())
+	case sdk.RoleExcessHosts:
+		agreesOn(t, module, twin, wire.ExcessHosts, sdktest.ExcessCases())
+	default:
+		agreesOn(t, module, twin, wire.ResourceCalculator, sdktest.SizeCases())
+	}
+}
+
+func agreesOn[Req, Ans any](t *testing.T, module *strategy.Strategy, twin sdk.Strategy, role *wire.Protocol[Req, Ans], cases []sdktest.Case[Req]) {
+	bits := func(answer Ans) wire.Words {
+		var codec wire.Codec
+		codec.Write(wire.StatusOK)
+		role.Answer(&codec, &answer)
+		return codec.Message()
+	}
+	for _, c := range cases {
+		got, err := strategy.Ask(module, role, c.Request())
+		require.NoError(t, err, c.Name)
+		require.Equal(t, bits(sdktest.Ask(t, role, twin, c.Request())), bits(got), c.Name)
+	}
+}
+
+func TestEveryStarterWorks(t *testing.T) {
+	offline(t)
+	var starters []Options
+	for _, definition := range plugins.All() {
+		starters = append(starters, Options{definition.Role, Go, definition.Name})
+	}
+	for _, role := range sdk.Roles() {
+		starters = append(starters, Options{role, Rust, ""}, Options{role, AssemblyScript, ""})
+	}
+	for _, options := range starters {
+		t.Run(strings.TrimSuffix(string(options.Language)+"/"+string(options.Role)+"/"+options.From, "/"), func(t *testing.T) {
+			t.Parallel()
+			dir, made := start(t, options)
+			assert.Regexp(t, `ok\s+example.com/my-project|1 passed|(?m)^ok$`, shell(t, dir, made.Test))
+			if options.Language == Rust {
+				shell(t, dir, "cargo fmt --all --check && cargo clippy --workspace --all-targets -- -D warnings")
+			}
+			file := build(t, dir)
+			report, err := conformance.Test(t.Context(), conformance.Subject{File: file, CacheDir: plugintest.CacheDir()})
+			require.NoError(t, err)
+			assert.Zero(t, report.Failed(), "%+v", report.Checks)
+			assert.Equal(t, conformance.About{Runtime: api.RuntimeWASM, Role: options.Role, Version: "0.1.0"}, report.About)
+			agrees(t, file, shipped(t, made.From))
+		})
+	}
+}
+
+func shipped(t *testing.T, name string) (twin sdk.Strategy) {
+	for _, definition := range plugins.All() {
+		if definition.Name == name {
+			twin, _ = definition.New(nil)
+		}
+	}
+	require.NotNil(t, twin)
+	return twin
+}
+
+// curious is the twin of the scorers in testdata.
+type curious struct{ epoch float64 }
+
+func (curious) Reads() sdk.Reads {
+	return sdk.Reads{HostLabels: []string{"price", "größe"}, JobLabels: []string{"team"}}
+}
+
+func (curious) ForEpoch(epoch *sdk.Epoch) sdk.Scorer {
+	sum := float64(len(strings.Join(epoch.Resources, "")))
+	for _, shape := range epoch.Demand {
+		sum += float64(shape.Share * float64(shape.Size[sdk.CPU]))
+	}
+	return curious{sum}
+}
+
+func (c curious) Score(req *sdk.ScoreRequest, scores []sdk.Score) {
+	weigh := func(label sdk.Label) float64 {
+		weight := float64(len(label.Text))
+		if label.Present {
+			weight++
+		}
+		if math.IsNaN(label.Number) {
+			return weight + 0.5
+		}
+		return weight + label.Number/4
+	}
+	for i := range scores {
+		host := req.Hosts.At(i)
+		scores[i].Value = c.epoch + (weigh(req.JobLabels[0]) + weigh(host.Label(0)) + weigh(host.Label(1)))
+	}
+}
+
+func TestLabelsDemandSettingsAndPanicsCrossTheWire(t *testing.T) {
+	for language, source := range map[Language]string{Rust: "testdata/curious.rs", AssemblyScript: "testdata/curious.ts"} {
+		t.Run(string(language), func(t *testing.T) {
+			t.Parallel()
+			dir, made := start(t, Options{Role: sdk.RoleScorer, Language: language})
+			text, err := os.ReadFile(source)
+			require.NoError(t, err)
+			require.NoError(t, os.WriteFile(filepath.Join(dir, made.Edit), text, 0o644))
+			file := build(t, dir)
+			agrees(t, file, curious{})
+
+			_, err = load(t, file, `{"ä":1}`)
+			assert.ErrorContains(t, err, `its config is refused: not {"ä":1}`)
+			_, err = load(t, file, `"panic"`)
+			var refusal *strategy.LoadError
+			require.ErrorAs(t, err, &refusal)
+			assert.ErrorContains(t, err, "told to")
+			assert.ErrorContains(t, err, made.Edit)
+			assert.Contains(t, refusal.Log, `größe "panic"`)
+		})
+	}
+}
