@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -187,6 +188,24 @@ func TestWithSeesPastFoldedRules(t *testing.T) {
 		twice := data.n * 2
 		warn contains $"{twice} {other}" if other := twice with data.n as 10`,
 	).Admit(t.Context(), creating(jobOf(t, `"count": 1`))).Warn)
+}
+
+func TestOneSetServesManyGoroutines(t *testing.T) {
+	s := mustCompile(t, `{"limits": {"cpu": 1, "gpu": 2}, "kinds": ["Job", "Host"]}`, `package berth.admission
+		limits := {name: (most * 2) | some name, most in data.limits}
+		kinds := {kind | some kind in data.kinds}
+		deny contains $"{name} in {kinds}" if { some name, most in limits; input.object.size[name] > most; data.limits[_] }`)
+	in := creating(jobOf(t, `"size": {"cpu": 3}`))
+	var wg sync.WaitGroup
+	for range 16 {
+		wg.Go(func() {
+			for range 20 {
+				assert.Equal(t, []string{`cpu in {"Host", "Job"}`}, s.Admit(t.Context(), in).Deny)
+				assert.Len(t, s.log.Entries(api.PolicyLogQuery{Limit: 1}), 1)
+			}
+		})
+	}
+	wg.Wait()
 }
 
 func TestTestsAreNotEnforced(t *testing.T) {
