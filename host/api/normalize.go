@@ -111,7 +111,7 @@ func (c *checker) size(size Resources, count int) {
 			c.flaw(fmt.Sprintf("%s is too many: a host has at most %d devices", q, MaxDevices), "size", name)
 		case name == GPU && q > One && q%One != 0:
 			c.flaw(fmt.Sprintf("%s is neither whole devices nor a fraction of one: write %d or %d", q, q/One, q/One+1), "size", name)
-		case count > 0 && count <= MaxCount && (total.hi > limit.hi || total.hi == limit.hi && total.lo > limit.lo):
+		case count > 0 && count <= math.MaxInt32 && (total.hi > limit.hi || total.hi == limit.hi && total.lo > limit.lo):
 			c.flaw(fmt.Sprintf("count × size, %d × %s, overflows 64 bits", count, FormatQuantity(name, q)), "size", name)
 		}
 	}

@@ -166,8 +166,8 @@ func (c *checker) reservation(r *Reservation) *Reservation {
 
 func (c *checker) stage(s *Stage) {
 	s.Count, s.Gang, s.Size = orDefault(s.Count, 1), orDefault(s.Gang, 1), c.resources(s.Size, "size")
-	c.between(*s.Count, 1, MaxCount, "count")
-	c.between(*s.Gang, 1, MaxCount, "gang")
+	c.between(*s.Count, 1, math.MaxInt32, "count")
+	c.between(*s.Gang, 1, math.MaxInt32, "gang")
 	if *s.Gang > 0 && *s.Count%*s.Gang != 0 {
 		c.flaw(fmt.Sprintf("%d does not divide the count, %d", *s.Gang, *s.Count), "gang")
 	}
