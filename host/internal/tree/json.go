@@ -21,6 +21,8 @@ type JSONReader struct {
 	counted, line int
 	// open holds the members of the lists and maps that are being read.
 	open []Node
+	// values counts those within the outermost value that is being read.
+	values int
 }
 
 // NewJSONReader returns a reader of data.
@@ -129,9 +131,12 @@ func (r *JSONReader) collection(kind Kind, closer jsontext.Kind, depth int) (Nod
 	if _, err := r.decoder.ReadToken(); err != nil {
 		return Node{}, err
 	}
+	if depth == 0 {
+		r.values = 0
+	}
 	node, start := Node{Kind: kind, Line: r.currentLine()}, len(r.open)
 	for r.decoder.PeekKind() != closer {
-		if len(r.open) >= MaxValues {
+		if r.values++; r.values > MaxValues {
 			return Node{}, ErrTooMany
 		}
 		item, err := r.value(depth + 1)

@@ -26,7 +26,7 @@ const MaxDepth = 64
 // ErrTooDeep reports nesting beyond MaxDepth.
 var ErrTooDeep = fmt.Errorf("nested more than %d levels deep", MaxDepth)
 
-// MaxValues bounds the values that one list or map may hold.
+// MaxValues bounds the values within one JSON object, at all depths.
 const MaxValues = 2_000_000
 
 // ErrTooMany reports a value beyond MaxValues.

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -61,7 +61,7 @@ func (t *Table) Flush(w io.Writer) error {
 		t.rows = slices.Insert(t.rows, 0, t.headings)
 	}
 	t.flushed = slices.Clone(t.widths)
-	out := bufio.NewWriter(w)
+	var out bytes.Buffer
 	for _, row := range t.rows {
 		out.WriteString(t.Indent)
 		for i, cell := range row {
@@ -72,7 +72,8 @@ func (t *Table) Flush(w io.Writer) error {
 		out.WriteByte('\n')
 	}
 	t.rows = t.rows[:0]
-	return out.Flush()
+	_, err := out.WriteTo(w)
+	return err
 }
 
 func width(cell string) int {

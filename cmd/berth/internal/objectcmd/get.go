@@ -125,9 +125,11 @@ func (p *printer) printYAML(items []item) error {
 			return err
 		}
 		if p.documents++; p.documents > 1 {
-			out.WriteString("---\n")
+			text = append([]byte("---\n"), text...)
 		}
-		out.Write(text)
+		if _, err := out.Write(text); err != nil {
+			return err
+		}
 	}
 	return out.Flush()
 }
