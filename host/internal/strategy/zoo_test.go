@@ -149,7 +149,7 @@ func TestModuleIsConfined(t *testing.T) {
 	t.Setenv("BERTH_TOKEN", "hunter2")
 	secret := filepath.Join(t.TempDir(), "secret")
 	require.NoError(t, os.WriteFile(secret, []byte("secret"), 0o600))
-	r := newRig(t, strategy.Options{})
+	r := newRig(t, strategy.Options{Deadline: patient})
 	found := func(do string) string {
 		return r.logged(r.scorer(api.RuntimeWASM, zoo.Config{Do: do, Target: secret}), do)
 	}

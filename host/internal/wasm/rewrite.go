@@ -64,11 +64,12 @@ func rewrite(module []byte) (metered, original []byte, err error) {
 	metered, original = []byte(header), []byte(header)
 	for _, id := range sectionOrder {
 		content, present := sections[id]
-		if present {
+		switch {
+		case present:
 			original = appendSized(append(original, id), content)
-		} else if id == sectionType || id == sectionImport || id == sectionGlobal {
-			content = reader{0}
-		} else {
+		case id == sectionType || id == sectionImport || id == sectionGlobal:
+			content = reader{0} // The meter adds to these.
+		default:
 			continue
 		}
 		metered = appendSized(append(metered, id), w.section(id, &content))
