@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	// maxModuleSize leaves room for base64 in the body of a request.
 	maxModuleSize    = 32 << 20
 	maxSignatureSize = 4 << 10
 	signatureSuffix  = ".sig"

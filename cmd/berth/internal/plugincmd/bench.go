@@ -12,7 +12,7 @@ import (
 )
 
 func benchCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return asTrial(&cobra.Command{
 		Use:   "bench FILE",
 		Short: "Time a strategy's decisions beside the built-in's",
 		Long: `Time one decision over batches of several sizes, beside the role's built-in, which is compiled in.
@@ -21,25 +21,19 @@ Berth caches a scorer's scores. A task of a size that it has seen lately costs a
 hosts that changed, and only a new size costs a call about every kind of host.`,
 		Example: `  berth plugin bench mine.wasm
   berth plugin bench mine.wasm --config settings.yaml -o json`,
-		Args: cli.Args("FILE"),
+	}, bench)
+}
+
+func bench(t *trial) error {
+	costs, err := conformance.Bench(t.cmd.Context(), t.subject)
+	if err != nil {
+		return err
 	}
-	flags, format := addSubjectFlags(cmd), cli.OutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		subject, err := flags.subject(cmd, args[0])
-		if err != nil {
-			return err
-		}
-		costs, err := conformance.Bench(cmd.Context(), subject)
-		if err != nil {
-			return err
-		}
-		if err := format.Print(cmd, costs, func(w io.Writer) error { return writeCosts(w, subject.File, costs) }); err != nil {
-			return err
-		}
-		flags.suggestUse(cmd, subject.File, costs.About)
-		return nil
+	if err := t.format.Print(t.cmd, costs, func(w io.Writer) error { return writeCosts(w, t.subject.File, costs) }); err != nil {
+		return err
 	}
-	return cmd
+	t.suggestUse(costs.About)
+	return nil
 }
 
 func writeCosts(w io.Writer, file string, costs *conformance.Costs) error {

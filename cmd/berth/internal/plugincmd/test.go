@@ -11,7 +11,7 @@ import (
 )
 
 func testCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return asTrial(&cobra.Command{
 		Use:   "test FILE",
 		Short: "Check that a module or executable keeps the rules of its role",
 		Long: `Ask a strategy ordinary, odd and large questions, and check that its answers are valid, that they
@@ -20,29 +20,23 @@ depend on nothing but the request, and that it keeps within a server's limits. N
 A module runs in the sandbox. An executable runs with your own rights, so test only one that you trust.`,
 		Example: `  berth plugin test mine.wasm
   berth plugin test mine.wasm --config settings.yaml -o json`,
-		Args: cli.Args("FILE"),
+	}, test)
+}
+
+func test(t *trial) error {
+	report, err := conformance.Test(t.cmd.Context(), t.subject)
+	if err != nil {
+		return err
 	}
-	flags, format := addSubjectFlags(cmd), cli.OutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		subject, err := flags.subject(cmd, args[0])
-		if err != nil {
-			return err
-		}
-		report, err := conformance.Test(cmd.Context(), subject)
-		if err != nil {
-			return err
-		}
-		if err := format.Print(cmd, report, func(w io.Writer) error { writeReport(w, subject.File, report); return nil }); err != nil {
-			return err
-		}
-		if failed := report.Failed(); failed > 0 {
-			return fmt.Errorf("%s failed %d of %s", subject.File, failed, cli.Count(len(report.Checks), "check"))
-		}
-		cli.Notef(cmd, "\nAll %d checks passed.", len(report.Checks))
-		flags.suggestUse(cmd, subject.File, report.About)
-		return nil
+	if err := t.format.Print(t.cmd, report, func(w io.Writer) error { writeReport(w, t.subject.File, report); return nil }); err != nil {
+		return err
 	}
-	return cmd
+	if failed := report.Failed(); failed > 0 {
+		return fmt.Errorf("%s failed %d of %s", t.subject.File, failed, cli.Count(len(report.Checks), "check"))
+	}
+	cli.Notef(t.cmd, "\nAll %d checks passed.", len(report.Checks))
+	t.suggestUse(report.About)
+	return nil
 }
 
 func writeReport(w io.Writer, file string, report *conformance.Report) {
