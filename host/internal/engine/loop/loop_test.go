@@ -119,8 +119,7 @@ func TestIdleLoopSleepsUntilSomethingIsDue(t *testing.T) {
 	withLoop(t, func(t *testing.T, l *Loop, c *counter) {
 		do(t, l, func() { c.due, c.turns = Now().Add(api.Duration(time.Hour)), 0 })
 		time.Sleep(time.Hour - time.Second)
-		synctest.Wait()
-		assert.Zero(t, c.turns)
+		do(t, l, func() { assert.Equal(t, 1, c.turns, "only this command woke it") })
 		time.Sleep(time.Second)
 		synctest.Wait()
 		assert.Equal(t, []int{1}, c.commits)
