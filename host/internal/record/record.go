@@ -2,7 +2,10 @@
 // is in a Batch, so the core, the store and the view share it.
 package record
 
-import "github.com/berth-scheduler/berth/host/api"
+import (
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/reservation"
+)
 
 // Batch is a set of changes that is stored atomically. A nil value deletes its
 // key. The whole state, as loaded at a start, is a Batch too.
@@ -18,6 +21,8 @@ type Batch struct {
 	DroppedJobs []uint64
 	Tasks       []TaskEntry
 	Demand      []Entry[Demand]
+	// Reservations are keyed by name.
+	Reservations []Entry[reservation.Booking]
 
 	Strategies []Entry[Strategy]
 	// Slots are keyed POOL/ROLE.
