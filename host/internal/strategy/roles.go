@@ -51,30 +51,44 @@ func Ask[Req, Ans any](s *Strategy, role *wire.Protocol[Req, Ans], req *Req) (an
 // Asker is a strategy in one role.
 type Asker[Req, Ans any] struct {
 	*Strategy
-	role *wire.Protocol[Req, Ans]
+	role   *wire.Protocol[Req, Ans]
+	retell retelling[Req, Ans]
+	shadow *Shadow
+}
+
+// Shadowed returns an Asker that also shows each answer to a shadow, unless that is nil.
+func (a Asker[Req, Ans]) Shadowed(shadow *Shadow) Asker[Req, Ans] {
+	a.shadow = shadow
+	return a
 }
 
 // Ask is like the function Ask.
-func (a Asker[Req, Ans]) Ask(req *Req) (Ans, error) { return Ask(a.Strategy, a.role, req) }
+func (a Asker[Req, Ans]) Ask(req *Req) (Ans, error) {
+	answer, err := Ask(a.Strategy, a.role, req)
+	if err == nil && a.shadow != nil {
+		a.compare(req, &answer)
+	}
+	return answer, err
+}
 
 // KillOrder returns the strategy as a kill order.
 func (s *Strategy) KillOrder() Asker[sdk.KillRequest, []int] {
-	return Asker[sdk.KillRequest, []int]{s, wire.KillOrder}
+	return Asker[sdk.KillRequest, []int]{Strategy: s, role: wire.KillOrder, retell: retellKills}
 }
 
 // PriorityAgent returns the strategy as a priority agent.
 func (s *Strategy) PriorityAgent() Asker[sdk.DisplaceRequest, sdk.Displacement] {
-	return Asker[sdk.DisplaceRequest, sdk.Displacement]{s, wire.PriorityAgent}
+	return Asker[sdk.DisplaceRequest, sdk.Displacement]{Strategy: s, role: wire.PriorityAgent, retell: retellDisplacement}
 }
 
 // ExcessHosts returns the strategy as a chooser of excess hosts.
 func (s *Strategy) ExcessHosts() Asker[sdk.ExcessRequest, []int] {
-	return Asker[sdk.ExcessRequest, []int]{s, wire.ExcessHosts}
+	return Asker[sdk.ExcessRequest, []int]{Strategy: s, role: wire.ExcessHosts, retell: retellReleases}
 }
 
 // ResourceCalculator returns the strategy as a resource calculator.
 func (s *Strategy) ResourceCalculator() Asker[sdk.SizeRequest, [][]int64] {
-	return Asker[sdk.SizeRequest, [][]int64]{s, wire.ResourceCalculator}
+	return Asker[sdk.SizeRequest, [][]int64]{Strategy: s, role: wire.ResourceCalculator, retell: retellSizes}
 }
 
 // Scorer is a strategy as the placement loop asks it, without allocating.

@@ -16,33 +16,44 @@ import (
 )
 
 const (
-	// shadowBudget is how many hosts are sampled in a second, which costs the
-	// loop about 1% of its time, and how many may wait to be scored.
+	// shadowBudget is how many items, such as hosts to score, are sampled in a second,
+	// which costs the loop about 1% of its time, and how many may wait to be compared.
 	shadowBudget = 250_000
-	// sampleOverhead is the fixed cost of a sample, in hosts.
+	// sampleOverhead is the fixed cost of a sample, in items.
 	sampleOverhead    = 25
 	keptDisagreements = 20
 )
 
-// Shadow shows a candidate scorer the live one's decisions, and records where it would decide otherwise.
+// Shadow shows a candidate the live strategy's decisions, and records where it would decide otherwise.
+// Placement hands it a scorer's decisions, and Asker.Shadowed those of any other role.
 type Shadow struct {
-	scorer  *Scorer
-	budget  *rate.Limiter
-	queue   chan *placement.Sample
-	queued  atomic.Int64
-	skipped atomic.Uint64
-	stop    context.CancelFunc
+	candidate *Strategy
+	budget    *rate.Limiter
+	queue     chan comparison
+	queued    atomic.Int64
+	skipped   atomic.Uint64
+	stop      context.CancelFunc
+	// scorer and scores belong to run.
+	scorer *Scorer
+	scores []sdk.Score
 
 	mu     sync.Mutex
 	report api.Shadow
+}
+
+// comparison is a decision that waits to be put to the candidate.
+type comparison struct {
+	cost int64
+	// ask words both answers, alike if they agree.
+	ask func() (api.Disagreement, error)
 }
 
 // NewShadow starts to compare. From now on only the shadow may ask the candidate.
 func NewShadow(candidate *Strategy) *Shadow {
 	life, stop := context.WithCancel(candidate.life)
 	s := &Shadow{
-		scorer: candidate.Scorer(), stop: stop,
-		budget: rate.NewLimiter(shadowBudget, shadowBudget), queue: make(chan *placement.Sample, shadowBudget/sampleOverhead),
+		candidate: candidate, scorer: candidate.Scorer(), stop: stop,
+		budget: rate.NewLimiter(shadowBudget, shadowBudget), queue: make(chan comparison, shadowBudget/sampleOverhead),
 	}
 	go s.run(life)
 	return s
@@ -51,64 +62,77 @@ func NewShadow(candidate *Strategy) *Shadow {
 // Reads is what the candidate reads.
 func (s *Shadow) Reads() sdk.Reads { return s.scorer.Reads() }
 
-func sampleCost(hosts int) int { return min(hosts+sampleOverhead, shadowBudget) }
+func sampleCost(items int) int { return min(items+sampleOverhead, shadowBudget) }
 
-// Wants says whether a decision among this many hosts can be compared, and counts it as skipped if not.
-func (s *Shadow) Wants(hosts int) bool {
-	cost := sampleCost(hosts)
-	if s.scorer.InService() && int(s.queued.Load())+cost <= shadowBudget && s.budget.AllowN(time.Now(), cost) {
+// Wants says whether a decision among this many items can be compared, and counts it as skipped if not.
+func (s *Shadow) Wants(items int) bool {
+	cost := sampleCost(items)
+	if s.candidate.InService() && int(s.queued.Load())+cost <= shadowBudget && s.budget.AllowN(time.Now(), cost) {
 		return true
 	}
 	s.skipped.Add(1)
 	return false
 }
 
-// Compare queues a sample, and never blocks.
+// Compare queues a scorer's decision, and never blocks.
 func (s *Shadow) Compare(sample *placement.Sample) {
-	cost := int64(sampleCost(len(sample.Hosts)))
+	if len(sample.Hosts) == 0 {
+		s.skipped.Add(1)
+		return
+	}
+	s.enqueue(len(sample.Hosts), func() (api.Disagreement, error) { return s.rescore(sample) })
+}
+
+func (s *Shadow) enqueue(items int, ask func() (api.Disagreement, error)) {
+	next := comparison{int64(sampleCost(items)), ask}
 	select {
-	case s.queue <- sample:
-		s.queued.Add(cost)
+	case s.queue <- next:
+		s.queued.Add(next.cost)
 	default:
 		s.skipped.Add(1)
 	}
 }
 
 func (s *Shadow) run(life context.Context) {
-	var scores []sdk.Score
 	for life.Err() == nil {
 		select {
 		case <-life.Done():
-		case sample := <-s.queue:
-			hosts := len(sample.Hosts)
-			scores = slices.Grow(scores[:0], hosts)[:hosts]
-			if hosts > 0 && s.scorer.Score(&sample.Request, scores) == nil {
-				s.record(sample, scores)
+		case next := <-s.queue:
+			if answers, err := next.ask(); err == nil {
+				s.record(answers)
 			} else {
 				s.skipped.Add(1)
 			}
-			s.queued.Add(-int64(sampleCost(hosts)))
+			s.queued.Add(-next.cost)
 		}
 	}
 }
 
-func (s *Shadow) record(sample *placement.Sample, scores []sdk.Score) {
-	best := sdk.Best(scores)
-	live, shadow := sample.Live, sample.Hosts[best]
-	if devices := sample.Request.Hosts.At(best).Devices(); live == shadow && sample.Device >= 0 {
-		// Devices with the same room are as good as each other.
-		if device := deviceFor(devices, sample.Request.Size[sdk.GPU], scores[best].Device); devices[device] != devices[sample.Device] {
-			live, shadow = fmt.Sprintf("%s gpu %d", live, sample.Device), fmt.Sprintf("%s gpu %d", shadow, device)
-		}
-	}
+func (s *Shadow) record(answers api.Disagreement) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.report.Compared++
-	if live != shadow {
+	if answers.Live != answers.Shadow {
 		s.report.Disagreed++
 		recent := s.report.Recent[:min(len(s.report.Recent), keptDisagreements-1)]
-		s.report.Recent = slices.Insert(recent, 0, api.Disagreement{Time: sample.Time, Subject: sample.Task, Live: live, Shadow: shadow})
+		s.report.Recent = slices.Insert(recent, 0, answers)
 	}
+}
+
+func (s *Shadow) rescore(sample *placement.Sample) (api.Disagreement, error) {
+	s.scores = slices.Grow(s.scores[:0], len(sample.Hosts))[:len(sample.Hosts)]
+	if err := s.scorer.Score(&sample.Request, s.scores); err != nil {
+		return api.Disagreement{}, err
+	}
+	best := sdk.Best(s.scores)
+	live, shadow := sample.Live, sample.Hosts[best]
+	if devices := sample.Request.Hosts.At(best).Devices(); live == shadow && sample.Device >= 0 {
+		// Devices with the same room are as good as each other.
+		if device := deviceFor(devices, sample.Request.Size[sdk.GPU], s.scores[best].Device); devices[device] != devices[sample.Device] {
+			live, shadow = fmt.Sprintf("%s gpu %d", live, sample.Device), fmt.Sprintf("%s gpu %d", shadow, device)
+		}
+	}
+	return api.Disagreement{Time: sample.Time, Subject: sample.Task, Live: live, Shadow: shadow}, nil
 }
 
 // deviceFor resolves sdk.AnyDevice to the fullest device with room.
@@ -131,7 +155,7 @@ func (s *Shadow) Report() api.Shadow {
 	defer s.mu.Unlock()
 	report := s.report
 	report.Recent = append([]api.Disagreement{}, report.Recent...)
-	report.Skipped, report.StrategyStats = s.skipped.Load(), s.scorer.strategy.Stats()
+	report.Skipped, report.StrategyStats = s.skipped.Load(), s.candidate.Stats()
 	return report
 }
 

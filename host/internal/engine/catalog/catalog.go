@@ -14,7 +14,6 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/engine/loop"
 	"github.com/berth-scheduler/berth/host/internal/strategy"
-	"github.com/berth-scheduler/berth/sdk"
 )
 
 // Each running strategy may report faultBurst faults at once, and then one every faultGap.
@@ -58,7 +57,7 @@ type Catalog struct {
 // instance is a version as loaded for one slot.
 type instance struct {
 	*strategy.Strategy
-	// comparer is set for a shadow of a role that the core asks.
+	// comparer is set for a shadow.
 	comparer *strategy.Shadow
 	// serving keeps the faults of a candidate's probe out of the events.
 	serving atomic.Pointer[api.Slot]
@@ -188,8 +187,6 @@ func (c *Catalog) resume(ctx context.Context, slot api.Slot, v api.StrategyVersi
 
 // asShadow makes the instance of a role compare its answers with the live ones.
 func (in *instance) asShadow() *instance {
-	if in.Role() == sdk.RoleScorer {
-		in.comparer = strategy.NewShadow(in.Strategy)
-	}
+	in.comparer = strategy.NewShadow(in.Strategy)
 	return in
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/strategy"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -29,6 +30,14 @@ func (f filling) version() api.StrategyVersion {
 		return builtin(f.role)
 	}
 	return f.History[len(f.History)-1]
+}
+
+// comparer is nil for a slot with no shadow.
+func (f filling) comparer() *strategy.Shadow {
+	if f.shadow == nil {
+		return nil
+	}
+	return f.shadow.comparer
 }
 
 // Resume starts the strategies of a stored state. Nothing else may be using the catalog yet.
@@ -161,10 +170,7 @@ func (s *Snapshot) Binding(slot api.Slot) (api.Binding, error) {
 func (f filling) binding(pool string) api.Binding {
 	binding := api.Binding{Pool: pool, RunningStrategy: f.live.report(f.version())}
 	if f.shadow != nil {
-		shadow := api.Shadow{Recent: []api.Disagreement{}}
-		if f.shadow.comparer != nil {
-			shadow = f.shadow.comparer.Report()
-		}
+		shadow := f.shadow.comparer.Report()
 		shadow.RunningStrategy = f.shadow.report(*f.Shadow)
 		binding.Shadow = &shadow
 	}
