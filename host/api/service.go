@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"iter"
+	"strings"
 )
 
 // Service is a running Berth as one user sees it, embedded (package host) or
@@ -15,11 +16,14 @@ type Service interface {
 	Delete(ctx context.Context, refs []Ref, opts DeleteOptions) ([]Result, error)
 	// EndTask records an exit. Repeating a report does nothing.
 	EndTask(ctx context.Context, end TaskEnd) error
+	// ChangeHost resizes, drains or cordons a host. A refusal is its error.
+	ChangeHost(ctx context.Context, name string, change HostChange, dryRun bool) (Result, error)
 
 	Hosts(ctx context.Context, q Query) (Page[*Host], error)
 	Jobs(ctx context.Context, q Query) (Page[*Job], error)
 	Tasks(ctx context.Context, q Query) (Page[*Task], error)
 	Pools(ctx context.Context, q Query) (Page[*Pool], error)
+	Reservations(ctx context.Context, q Query) (Page[*Reservation], error)
 	Strategies(ctx context.Context, q Query) (Page[*Strategy], error)
 	// Explain takes a job, or a task named JOB/INDEX.
 	Explain(ctx context.Context, ref Ref) (*Explanation, error)
@@ -84,6 +88,17 @@ type Result struct {
 	Status *JobStatus `json:"status,omitempty"`
 }
 
+// OnlyResult takes the answer to a write of one object, and turns a refusal into an error.
+func OnlyResult(results []Result, err error) (Result, error) {
+	if err != nil {
+		return Result{}, err
+	}
+	if r := results[0]; !r.OK {
+		return Result{}, r.Code.Errorf("%s", strings.Join(r.Reasons, "; "))
+	}
+	return results[0], nil
+}
+
 // Swap is the outcome of changing a slot.
 type Swap struct {
 	Binding
@@ -94,11 +109,15 @@ type Swap struct {
 type Query struct {
 	// Name selects one object. For tasks it is JOB/INDEX, or JOB for all of that job's.
 	Name string
-	// Pool applies to hosts, jobs and tasks; Owner to jobs and tasks.
+	// Pool applies to hosts, jobs, tasks and reservations; Owner to the last three.
 	Pool, Owner string
 	// Host and State apply to tasks.
 	Host  string
 	State TaskState
+	// From and To select the reservations that hold room at some moment from the
+	// one up to the other. Allocation fills in what each holds over time.
+	From, To   Moment
+	Allocation bool
 	// After is the Next of the page before.
 	After string
 	// Limit is the most items on a page, up to MaxPage; 0 is DefaultPage.

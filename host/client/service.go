@@ -18,6 +18,7 @@ func post(path string, query params) request {
 func list[T any](ctx context.Context, c *Client, kind api.Kind, q api.Query) (api.Page[T], error) {
 	return get[api.Page[T]](ctx, c, "/v1/"+kind.Plural(), params{
 		"name": q.Name, "pool": q.Pool, "owner": q.Owner, "host": q.Host, "state": q.State, "after": q.After, "limit": q.Limit,
+		"from": q.From, "to": q.To, "allocation": q.Allocation,
 	})
 }
 
@@ -30,6 +31,14 @@ func items[T any](ctx context.Context, c *Client, path string, query params) ([]
 func (c *Client) EndTask(ctx context.Context, end api.TaskEnd) error {
 	_, err := send[nothing](ctx, c, post("/v1/tasks/end", nil), end)
 	return err
+}
+
+// ChangeHost implements api.Service.
+func (c *Client) ChangeHost(ctx context.Context, name string, change api.HostChange, dryRun bool) (api.Result, error) {
+	if err := api.CheckName(name); err != nil {
+		return api.Result{}, err
+	}
+	return send[api.Result](ctx, c, post("/v1/hosts/"+url.PathEscape(name)+"/change", params{"dry_run": dryRun}), change)
 }
 
 // Hosts implements api.Service.
@@ -50,6 +59,11 @@ func (c *Client) Tasks(ctx context.Context, q api.Query) (api.Page[*api.Task], e
 // Pools implements api.Service.
 func (c *Client) Pools(ctx context.Context, q api.Query) (api.Page[*api.Pool], error) {
 	return list[*api.Pool](ctx, c, api.KindPool, q)
+}
+
+// Reservations implements api.Service.
+func (c *Client) Reservations(ctx context.Context, q api.Query) (api.Page[*api.Reservation], error) {
+	return list[*api.Reservation](ctx, c, api.KindReservation, q)
 }
 
 // Strategies implements api.Service.

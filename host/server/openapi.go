@@ -22,6 +22,7 @@ func newAPI(mux *http.ServeMux) huma.API {
 		reflect.TypeFor[api.Total]():       reflect.TypeFor[quantitySchema](),
 		reflect.TypeFor[api.Duration]():    reflect.TypeFor[durationSchema](),
 		reflect.TypeFor[api.Time]():        reflect.TypeFor[timeSchema](),
+		reflect.TypeFor[api.Moment]():      reflect.TypeFor[momentSchema](),
 		reflect.TypeFor[api.Values]():      reflect.TypeFor[valuesSchema](),
 		reflect.TypeFor[huma.ErrorModel](): reflect.TypeFor[api.Error](),
 	} {
@@ -64,6 +65,7 @@ type (
 	quantitySchema struct{}
 	durationSchema struct{}
 	timeSchema     struct{}
+	momentSchema   struct{}
 	valuesSchema   struct{}
 )
 
@@ -82,6 +84,10 @@ func (timeSchema) Schema(huma.Registry) *huma.Schema {
 	return &huma.Schema{Type: huma.TypeString, Format: "date-time", Nullable: true}
 }
 
+func (momentSchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeString, Description: `A time in RFC 3339. Requests may also say "now" or "+2h".`}
+}
+
 func (valuesSchema) Schema(huma.Registry) *huma.Schema {
 	text := &huma.Schema{Type: huma.TypeString}
 	return &huma.Schema{Description: "One value, or any of a list.", OneOf: []*huma.Schema{text, {Type: huma.TypeArray, Items: text}}}
@@ -91,6 +97,7 @@ func (valuesSchema) Schema(huma.Registry) *huma.Schema {
 var required = map[string][]string{
 	"TaskEnd":   {"job", "attempt"},
 	"PolicySet": nil,
+	"Stage":     {"size", "duration"},
 }
 
 // refineSchemas says what Go's types do not.

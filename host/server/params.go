@@ -41,15 +41,26 @@ type deleteOneParams struct {
 	Force bool   `query:"force" doc:"Delete a host that has tasks, which queue again."`
 }
 
+type hostChangeParams struct {
+	Name   string `path:"name"`
+	DryRun bool   `query:"dry_run" doc:"Check the change, and make none."`
+}
+
+// Resolve implements huma.Resolver.
+func (p *hostChangeParams) Resolve(ctx huma.Context) []error { return keepDry(ctx, &p.DryRun) }
+
 // listParams converts to api.Query.
 type listParams struct {
-	Name  string        `query:"name" doc:"One object. For tasks, JOB or JOB/INDEX."`
-	Pool  string        `query:"pool" doc:"For hosts, jobs and tasks."`
-	Owner string        `query:"owner" doc:"For jobs and tasks."`
-	Host  string        `query:"host" doc:"For tasks."`
-	State api.TaskState `query:"state" doc:"For tasks: pending, placed, stopping, done or failed."`
-	After string        `query:"after" doc:"The next of the page before."`
-	Limit int           `query:"limit" minimum:"0" doc:"The most items on the page: 1000 by default, and at most 100000."`
+	Name       string        `query:"name" doc:"One object. For tasks, JOB or JOB/INDEX."`
+	Pool       string        `query:"pool" doc:"For hosts, jobs, tasks and reservations."`
+	Owner      string        `query:"owner" doc:"For jobs, tasks and reservations."`
+	Host       string        `query:"host" doc:"For tasks."`
+	State      api.TaskState `query:"state" doc:"For tasks: pending, placed, stopping, done or failed."`
+	From       api.Moment    `query:"from" doc:"For reservations: those that hold room at or after this time."`
+	To         api.Moment    `query:"to" doc:"For reservations: those that hold room before this time."`
+	Allocation bool          `query:"allocation" doc:"For reservations: list what each holds over time."`
+	After      string        `query:"after" doc:"The next of the page before."`
+	Limit      int           `query:"limit" minimum:"0" doc:"The most items on the page: 1000 by default, and at most 100000."`
 }
 
 type nameParams struct {

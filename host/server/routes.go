@@ -33,27 +33,21 @@ func (s *Server) addWrites() {
 		func(ctx context.Context, b api.Service, p *deleteParams, refs batch[api.Ref]) (rest.Results, error) {
 			return refs.merge(b.Delete(ctx, refs.valid, api.DeleteOptions(*p)))
 		})
+	routeBody(s, operation("change-host", "POST /v1/hosts/{name}/change", "Resize, drain or cordon a host"),
+		func(ctx context.Context, b api.Service, p *hostChangeParams, change api.HostChange) (api.Result, error) {
+			return b.ChangeHost(ctx, p.Name, change, p.DryRun)
+		})
 	routeBody(s, operation("end-task", "POST /v1/tasks/end", "Report that an attempt of a task has exited"),
 		func(ctx context.Context, b api.Service, _ *nothing, end api.TaskEnd) (nothing, error) {
 			return nothing{}, b.EndTask(ctx, end)
 		})
 }
 
-// onlyResult turns a refusal into the request's error.
-func onlyResult(results []api.Result, err error) (api.Result, error) {
-	if err != nil {
-		return api.Result{}, err
-	}
-	if r := results[0]; !r.OK {
-		return r, r.Code.Errorf("%s", strings.Join(r.Reasons, "; "))
-	}
-	return results[0], nil
-}
-
 func (s *Server) addKinds() {
 	addObjects(s, api.KindHost, api.Service.Hosts)
 	addObjects(s, api.KindJob, api.Service.Jobs)
 	addObjects(s, api.KindPool, api.Service.Pools)
+	addObjects(s, api.KindReservation, api.Service.Reservations)
 	addObjects(s, api.KindStrategy, api.Service.Strategies)
 	addList(s, api.KindTask, api.Service.Tasks)
 	route(s, operation("get-task", "GET /v1/tasks/{job}/{index}", "Get a task"),
@@ -85,11 +79,11 @@ func addObjects[T any](s *Server, kind api.Kind, list lister[T]) {
 	word := strings.ToLower(string(kind))
 	route(s, operation("get-"+word, "GET /v1/"+kind.Plural()+"/{name}", "Get a "+word),
 		func(ctx context.Context, b api.Service, p *nameParams) (T, error) {
-			return onlyItem(list(b, ctx, api.Query{Name: p.Name}))
+			return onlyItem(list(b, ctx, api.Query{Name: p.Name, Allocation: true}))
 		})
 	route(s, operation("delete-"+word, "DELETE /v1/"+kind.Plural()+"/{name}", "Delete a "+word),
 		func(ctx context.Context, b api.Service, p *deleteOneParams) (api.Result, error) {
-			return onlyResult(b.Delete(ctx, []api.Ref{{Kind: kind, Name: p.Name}}, api.DeleteOptions{Force: p.Force}))
+			return api.OnlyResult(b.Delete(ctx, []api.Ref{{Kind: kind, Name: p.Name}}, api.DeleteOptions{Force: p.Force}))
 		})
 }
 

@@ -36,7 +36,7 @@ func (s service) preview(ctx context.Context, set api.PolicySet) (api.PolicyLoad
 	}
 	p := &preview{set: compiled, admin: s, load: api.PolicyLoad{PolicyStatus: compiled.Status()}, hosts: map[string]*api.Host{}}
 	p.load.Audit, p.load.Loaded = audit, 0
-	for _, stage := range []func(context.Context) error{p.judgeFleet, p.judgeJobs, p.judgePlugins, p.judgePlacements} {
+	for _, stage := range []func(context.Context) error{p.judgeFleet, p.judgeOwned, p.judgePlugins, p.judgePlacements} {
 		if err := cmp.Or(stage(ctx), ctx.Err()); err != nil {
 			return api.PolicyLoad{}, err
 		}
@@ -79,31 +79,33 @@ func (p *preview) judgeFleet(ctx context.Context) error {
 	)
 }
 
-// judgeJobs takes each unfinished job as if its owner created it after all the others.
-func (p *preview) judgeJobs(ctx context.Context) error {
-	usage := map[string]map[string]api.Totals{}
-	err := each(api.All(ctx, p.admin.Jobs, api.Query{}), func(job *api.Job) {
-		if job.Status.Finished != 0 {
-			return
-		}
-		if usage[job.Owner] == nil {
-			usage[job.Owner] = map[string]api.Totals{}
-		}
-		write.Charge(usage[job.Owner], job, 1)
-		job.Status, p.jobs = nil, append(p.jobs, job)
-	})
+// judgeOwned takes each unfinished job and reservation as if its owner created it after all the others.
+func (p *preview) judgeOwned(ctx context.Context) error {
+	var owned []api.Owned
+	err := cmp.Or(
+		each(api.All(ctx, p.admin.Jobs, api.Query{}), func(job *api.Job) {
+			if job.Status.Finished == 0 {
+				job.Status, p.jobs, owned = nil, append(p.jobs, job), append(owned, job)
+			}
+		}),
+		each(api.All(ctx, p.admin.Reservations, api.Query{From: api.In(0)}), func(r *api.Reservation) { r.Status, owned = nil, append(owned, r) }),
+	)
+	usage := write.Usage{}
+	for _, object := range owned {
+		usage.Charge(object, 1)
+	}
 	admins := map[string]bool{access.Operator.Name: true, p.admin.user.Name: true}
 	for _, token := range p.admin.tokens.List() {
 		admins[token.User] = admins[token.User] || token.Role == api.RoleAdmin
 	}
-	for _, job := range p.jobs {
-		owner := api.User{Name: job.Owner, Role: api.RoleUser}
-		if admins[job.Owner] {
+	for _, object := range owned {
+		owner := api.User{Name: object.Standing().Owner, Role: api.RoleUser}
+		if admins[owner.Name] {
 			owner.Role = api.RoleAdmin
 		}
-		write.Charge(usage[job.Owner], job, -1)
-		p.admit(ctx, job, owner, usage[job.Owner])
-		write.Charge(usage[job.Owner], job, 1)
+		usage.Charge(object, -1)
+		p.admit(ctx, object, owner, usage[owner.Name])
+		usage.Charge(object, 1)
 	}
 	return err
 }

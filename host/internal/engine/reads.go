@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/engine/access"
+	"github.com/berth-scheduler/berth/host/internal/engine/loop"
 	"github.com/berth-scheduler/berth/host/internal/engine/state"
 )
 
@@ -39,6 +40,11 @@ func (s service) Tasks(ctx context.Context, q api.Query) (api.Page[*api.Task], e
 
 func (s service) Pools(ctx context.Context, q api.Query) (api.Page[*api.Pool], error) {
 	return list(ctx, s, q, s.view.Pools, nil)
+}
+
+func (s service) Reservations(ctx context.Context, q api.Query) (api.Page[*api.Reservation], error) {
+	asOfNow := func(q api.Query) (api.Page[*api.Reservation], error) { return s.view.Reservations(q, loop.Now()) }
+	return list(ctx, s, q, asOfNow, nil)
 }
 
 func (s service) Strategies(ctx context.Context, q api.Query) (api.Page[*api.Strategy], error) {

@@ -30,6 +30,11 @@ func (s service) Delete(ctx context.Context, refs []api.Ref, opts api.DeleteOpti
 	return s.write(ctx, writes, api.ApplyOptions{})
 }
 
+func (s service) ChangeHost(ctx context.Context, name string, change api.HostChange, dryRun bool) (api.Result, error) {
+	results, err := s.write(ctx, []write.Write{{Host: &write.HostChange{Name: name, HostChange: change}}}, api.ApplyOptions{DryRun: dryRun})
+	return api.OnlyResult(results, err)
+}
+
 func (s service) write(ctx context.Context, writes []write.Write, opts api.ApplyOptions) (results []api.Result, err error) {
 	err = s.enter(s.writes, func(r *run) (err error) {
 		var receipt *loop.Receipt

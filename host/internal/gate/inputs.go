@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/gate/input"
@@ -25,12 +26,23 @@ type AdmissionInput struct {
 	Kind      api.Kind
 	// Object is nil on a delete, or the same as Old. Old is nil on a create.
 	Object, Old api.Object
-	// OldFinished is set if Old is a job whose tasks have all ended, so that it uses nothing.
+	// OldFinished is set if Old uses nothing: a job whose tasks have all ended, or a finished or evicted reservation.
 	OldFinished bool
 	User        api.User
 	Now         api.Time
-	// Usage is, by pool, count × size over the owner's other unfinished jobs.
+	// Usage is, by Account, count × size over the owner's other unfinished jobs and reservations.
 	Usage map[string]api.Totals
+}
+
+// reservedSuffix is no part of any pool's name, as names have no slash.
+const reservedSuffix = "/reservations"
+
+// Account is the key of usage_by_pool under which an object counts: POOL, or POOL/reservations.
+func Account(object api.Owned) string {
+	if object.Ref().Kind == api.KindReservation {
+		return object.Standing().Pool + reservedSuffix
+	}
+	return object.Standing().Pool
 }
 
 // PluginInput is a strategy that is about to load.
@@ -62,6 +74,7 @@ type admissionInput struct {
 	User        api.User              `json:"user"`
 	Now         api.Time              `json:"now"`
 	Usage       map[string]input.Sum  `json:"usage"`
+	Reserved    map[string]input.Sum  `json:"reserved"`
 	UsageByPool map[string]api.Totals `json:"usage_by_pool"`
 }
 
@@ -76,27 +89,31 @@ func (in *AdmissionInput) document() *admissionInput {
 	doc := &admissionInput{
 		Operation: in.Operation, Kind: in.Kind, User: in.User, Now: in.Now, OldFinished: in.OldFinished,
 		Object: withoutModule(in.Object), Old: withoutModule(in.Old),
-		Usage: map[string]input.Sum{}, UsageByPool: make(map[string]api.Totals, len(in.Usage)),
+		Usage: map[string]input.Sum{}, Reserved: map[string]input.Sum{}, UsageByPool: make(map[string]api.Totals, len(in.Usage)),
 	}
 	if doc.Object == nil {
 		doc.Object = doc.Old
 	}
-	job, isJob := doc.Object.(*api.Job)
-	if isJob {
-		doc.UsageByPool[job.Pool] = nil
-	}
-	maps.Copy(doc.UsageByPool, in.Usage)
-	for pool, given := range doc.UsageByPool {
-		totals := api.Totals{}
-		if isJob {
-			for name := range job.Size {
-				totals[name] = api.Total{}
+	// A rule finds a zero for each resource that the object names, where nothing else uses it.
+	zeros := api.Totals{}
+	if owned, ok := doc.Object.(api.Owned); ok {
+		doc.UsageByPool[owned.Standing().Pool], doc.UsageByPool[Account(owned)] = nil, nil
+		for size := range owned.Asks() {
+			for name := range size {
+				zeros[name], doc.Reserved[name] = api.Total{}, input.Sum{}
 			}
 		}
+	}
+	maps.Copy(doc.UsageByPool, in.Usage)
+	for account, given := range doc.UsageByPool {
+		totals, sums := maps.Clone(zeros), doc.Usage
+		if strings.HasSuffix(account, reservedSuffix) {
+			sums = doc.Reserved
+		}
 		maps.Copy(totals, given)
-		doc.UsageByPool[pool] = totals
+		doc.UsageByPool[account] = totals
 		for name, total := range totals {
-			doc.Usage[name] = append(doc.Usage[name], total)
+			sums[name] = append(sums[name], total)
 		}
 	}
 	return doc

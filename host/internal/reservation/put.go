@@ -12,7 +12,7 @@ import (
 // run or an error the plan is as it was. Errors are *api.Error.
 func (p *Plan) Put(spec *api.Reservation, now api.Time, j Judges, dryRun bool) (api.Change, Changes, error) {
 	old := p.bookings[spec.Name]
-	if old != nil && !old.Evicted() && old.defines(spec) {
+	if old != nil && !old.Evicted() && old.Defines(spec) {
 		change, changes := p.relabel(old, spec.Labels, now, dryRun)
 		return change, changes, nil
 	}
@@ -21,7 +21,7 @@ func (p *Plan) Put(spec *api.Reservation, now api.Time, j Judges, dryRun bool) (
 
 // Create is Put for a caller that means a new reservation: another definition under the name is a conflict.
 func (p *Plan) Create(spec *api.Reservation, now api.Time, j Judges, dryRun bool) (api.Change, Changes, error) {
-	if old := p.bookings[spec.Name]; old != nil && !old.Evicted() && !old.defines(spec) {
+	if old := p.bookings[spec.Name]; old != nil && !old.Evicted() && !old.Defines(spec) {
 		return "", Changes{}, api.ErrConflict.Errorf("%s exists with another definition", spec.Ref().Describe())
 	}
 	return p.Put(spec, now, j, dryRun)
@@ -93,8 +93,8 @@ func (c *Changes) gaveWay(bookings []*Booking) {
 	}
 }
 
-// defines reports whether spec asks for just what was accepted, labels aside.
-func (b *Booking) defines(spec *api.Reservation) bool {
+// Defines reports whether spec asks for just what was accepted, labels aside.
+func (b *Booking) Defines(spec *api.Reservation) bool {
 	have := b.Spec
 	return (spec.Arrival == have.Arrival || spec.Arrival == b.Arrival) &&
 		(spec.Deadline == have.Deadline || spec.Deadline == b.Deadline) &&

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
 
 // A key's first byte says what it holds. Blobs sort before all that changes
@@ -20,6 +21,7 @@ const (
 // tables lists the records that are stored as JSON. A new kind needs one line here.
 var tables = map[byte]table{
 	'a': keyed[record.Mark]{in: func(b *record.Batch) *[]record.Entry[record.Mark] { return &b.Marks }},
+	'b': keyed[reservation.Booking]{in: func(b *record.Batch) *[]record.Entry[reservation.Booking] { return &b.Reservations }},
 	'd': keyed[record.Demand]{in: func(b *record.Batch) *[]record.Entry[record.Demand] { return &b.Demand }},
 	'h': keyed[record.Host]{
 		in:      func(b *record.Batch) *[]record.Entry[record.Host] { return &b.Hosts },

@@ -3,6 +3,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
 
 // View indexes the records that it shares with the core.
@@ -29,6 +31,7 @@ type tables struct {
 	pools      btree.Map[string, *record.Pool]
 	hosts      btree.Map[string, *record.Host]
 	jobs       btree.Map[string, *record.Job]
+	bookings   btree.Map[string, *reservation.Booking]
 	strategies btree.Map[string, *record.Strategy]
 	slots      btree.Map[string, *record.Slot]
 	// tasks is by job ID and then by index, with nil where there is no record.
@@ -67,6 +70,7 @@ func (t *tables) apply(b *record.Batch) {
 	update(&t.pools, b.Pools)
 	update(&t.hosts, b.Hosts)
 	update(&t.jobs, b.Jobs)
+	update(&t.bookings, b.Reservations)
 	update(&t.strategies, b.Strategies)
 	update(&t.slots, b.Slots)
 	for _, id := range b.DroppedJobs {
@@ -121,6 +125,21 @@ func (v *View) Pools(q api.Query) (api.Page[*api.Pool], error) {
 		pool := *r.Spec
 		pool.Status = &r.Status
 		return pool.Clone()
+	})
+}
+
+// Reservations lists reservations as they stand at a moment.
+func (v *View) Reservations(q api.Query, now api.Time) (api.Page[*api.Reservation], error) {
+	from, to := q.From.Resolve(now), cmp.Or(q.To.Resolve(now), api.Forever)
+	if from >= to {
+		return api.Page[*api.Reservation]{}, api.ErrInvalid.Errorf("from, %s, must be before to, %s", q.From, q.To)
+	}
+	anyTime := from == 0 && to == api.Forever
+	wanted := func(b *reservation.Booking) bool {
+		return selects(q.Pool, b.Spec.Pool) && selects(q.Owner, b.Spec.Owner) && (anyTime || b.Overlaps(from, to))
+	}
+	return list(v, &v.bookings, api.KindReservation, q, wanted, func(b *reservation.Booking) *api.Reservation {
+		return b.Object(now, q.Allocation)
 	})
 }
 

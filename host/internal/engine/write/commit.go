@@ -1,8 +1,6 @@
 package write
 
 import (
-	"context"
-	"errors"
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -40,7 +38,7 @@ func (r *request) perform(d *draft, s *step) (asAssumed bool) {
 	if s.catalog != nil && s.catalog.Swaps() && r.observe.SwapPause != nil {
 		defer func(start time.Time) { r.observe.SwapPause(time.Since(start)) }(time.Now())
 	}
-	counted := d.usage != nil && s.item.ref.Kind == api.KindJob
+	counted := d.counts(s)
 	if s.err = r.offer(s); s.err != nil {
 		return !counted && s.catalog == nil
 	}
@@ -51,8 +49,8 @@ func (r *request) perform(d *draft, s *step) (asAssumed bool) {
 		r.state.SetMark(mark.Key, mark.Value)
 	}
 	r.changed = true
-	// A change in place leaves a finished job finished, and out of its owner's usage.
-	return !counted || s.put == nil || r.state.Core.Unfinished(s.item.ref.Name)
+	// A change in place leaves what was finished out of its owner's usage, and an eviction takes others out.
+	return !counted || s.put == nil || r.inUse(s.item.ref) && len(s.gaveWay.Evicted) == 0
 }
 
 func (r *request) offer(s *step) error {
@@ -65,29 +63,4 @@ func (r *request) offer(s *step) error {
 		return err
 	}
 	return nil
-}
-
-// rehearse settles a step of a dry run. Nothing is committed, so the draft is
-// the only record of earlier steps, and the core is asked before the next is judged.
-func (r *request) rehearse(ctx context.Context, d *draft, s *step) error {
-	defer func() { s.item.outcome = s.outcome }()
-	if s.err != nil || s.put == nil {
-		return nil
-	}
-	err := r.do(ctx, func() { s.err = r.offer(s) })
-	// The core looks for the pool last, and knows none that this batch would create.
-	if errors.Is(s.err, api.ErrNotFound) && d.objects[poolRef(poolOf(s.put))] != nil {
-		s.err = nil
-	}
-	return err
-}
-
-func poolOf(object api.Object) string {
-	switch member := object.(type) {
-	case *api.Host:
-		return member.Pool
-	case *api.Job:
-		return member.Pool
-	}
-	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/engine/catalog"
 	"github.com/berth-scheduler/berth/host/internal/engine/state"
+	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
 
 // draft is the state as it will be if the core takes each step so far.
@@ -13,42 +14,58 @@ type draft struct {
 	strategies *catalog.Snapshot
 	// objects has nil for those that do not exist.
 	objects map[api.Ref]api.Object
-	// usage is by owner and then by pool, and counted names the jobs in it.
-	// Both are nil while admission has no rules.
-	usage   map[string]map[string]api.Totals
-	counted map[string]bool
+	// usage counts the objects that counted names. Both are nil while admission has no rules.
+	usage   Usage
+	counted map[api.Ref]bool
+	// bookings has the reservations as they were read, until a step changes them.
+	bookings map[string]*reservation.Booking
+	// reshaped and replanned name the pools whose hosts or settings, and whose
+	// reservations, a dry run has changed in the draft alone.
+	reshaped, replanned map[string]bool
 }
 
 func newDraft(r *request, items int) *draft {
-	return &draft{request: r, objects: make(map[api.Ref]api.Object, items)}
+	return &draft{
+		request: r, objects: make(map[api.Ref]api.Object, items), bookings: map[string]*reservation.Booking{},
+		reshaped: map[string]bool{}, replanned: map[string]bool{},
+	}
 }
 
-// read runs on the loop. It adds the owners of the jobs that exist to those given.
+// read runs on the loop. It adds the owners of the objects that exist to those given.
 func (d *draft) read(items []*item, owners []string) []string {
 	core := d.state.Core
 	d.policy, d.strategies = d.state.Policy, d.state.Strategies
 	if d.policy.Has(api.GateAdmission) {
-		d.usage, d.counted = map[string]map[string]api.Totals{}, map[string]bool{}
+		d.usage, d.counted = Usage{}, map[api.Ref]bool{}
 	}
 	for _, it := range items {
 		old := core.Lookup(it.ref)
 		d.objects[it.ref] = old
-		if job, ok := it.object.(*api.Job); ok && d.user.Role != api.RoleAdmin {
-			d.objects[poolRef(job.Pool)] = core.Lookup(poolRef(job.Pool))
+		if owned, ok := it.object.(api.Owned); ok && d.user.Role != api.RoleAdmin {
+			pool := poolRef(owned.Standing().Pool)
+			d.objects[pool] = core.Lookup(pool)
 		}
-		if job, ok := old.(*api.Job); ok {
-			owners = appendNew(owners, job.Owner)
+		if owned, ok := old.(api.Owned); ok {
+			owners = appendNew(owners, owned.Standing().Owner)
 			if d.counted != nil {
-				d.counted[job.Name] = core.Unfinished(job.Name)
+				d.counted[it.ref] = d.inUse(it.ref)
 			}
 		}
+		//BOOKING
 	}
 	for _, owner := range owners {
 		if _, have := d.usage[owner]; !have && d.usage != nil {
 			d.usage[owner] = core.Usage(owner)
+			//ACTIVE
 		}
 	}
 	return owners
+}
+
+// inUse runs on the loop, and reports whether a job or a reservation that exists counts in its owner's usage.
+func (r *request) inUse(ref api.Ref) bool {
+	//INUSE
+	return r.state.Core.Unfinished(ref.Name)
 }
 
 func poolRef(name string) api.Ref { return api.Ref{Kind: api.KindPool, Name: name} }
@@ -71,32 +88,25 @@ func (d *draft) assume(s *step) {
 	if !s.reachesCore() {
 		return
 	}
-	d.objects[s.item.ref] = s.put
-	if d.usage != nil && s.item.ref.Kind == api.KindJob {
+	ref := s.item.ref
+	if d.objects[ref] = s.put; ref.Kind == api.KindReservation {
+		delete(d.bookings, ref.Name)
+	}
+	if d.counts(s) {
 		d.charge(s.old, -1)
-		d.counted[s.item.ref.Name] = s.put != nil
+		d.counted[ref] = s.put != nil
 		d.charge(s.put, 1)
 	}
 }
 
-// charge adds a job to its owner's usage, or takes it off, if it is one that counts.
-func (d *draft) charge(object api.Object, sign int) {
-	job, ok := object.(*api.Job)
-	if !ok || !d.counted[job.Name] {
-		return
-	}
-	if d.usage[job.Owner] == nil {
-		d.usage[job.Owner] = map[string]api.Totals{}
-	}
-	Charge(d.usage[job.Owner], job, sign)
+// counts reports whether a step bears on the usage that admission is told of.
+func (d *draft) counts(s *step) bool {
+	return d.usage != nil && (s.item.ref.Kind == api.KindJob || s.item.ref.Kind == api.KindReservation)
 }
 
-// Charge adds a job to its owner's usage by pool, or with a sign of -1 takes it off.
-func Charge(usage map[string]api.Totals, job *api.Job, sign int) {
-	if usage[job.Pool] == nil {
-		usage[job.Pool] = api.Totals{}
-	}
-	if usage[job.Pool].Add(job.Size, sign**job.Count); len(usage[job.Pool]) == 0 {
-		delete(usage, job.Pool)
+// charge adds an object to its owner's usage, or takes it off, if it is one that counts.
+func (d *draft) charge(object api.Object, sign int) {
+	if owned, ok := object.(api.Owned); ok && d.counted[owned.Ref()] {
+		d.usage.Charge(owned, sign)
 	}
 }

@@ -10,12 +10,19 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/engine/access"
 )
 
-// Write applies an Object, or else deletes what Delete names.
+// Write applies an Object, deletes what Delete names, or changes a Host.
 type Write struct {
 	Object api.Object
 	Delete *api.Ref
+	Host   *HostChange
 	Force  bool
 	Mark   Mark
+}
+
+// HostChange is a change with the name of its host.
+type HostChange struct {
+	Name string
+	api.HostChange
 }
 
 // Mark is stored together with a write that is accepted, to record where it came from. The zero Mark is none.
@@ -24,11 +31,12 @@ type Mark struct{ Key, Value string }
 // item is a write that has been normalised, and in the end its outcome.
 type item struct {
 	ref api.Ref
-	// object is nil for a deletion.
-	object api.Object
-	module []byte
-	force  bool
-	mark   Mark
+	// object is nil for a deletion, and for a change to a host.
+	object     api.Object
+	hostChange *api.HostChange
+	module     []byte
+	force      bool
+	mark       Mark
 	// edit, if set, makes this a change to a slot of the pool that ref names.
 	edit func(context.Context, *draft, *step) error
 
@@ -40,12 +48,16 @@ type outcome struct {
 	change   api.Change
 	warnings []string
 	restarts []int
+	gaveWay  api.Reschedule
 }
 
 // prepare does what needs no state. The item shares no memory with the write.
 func prepare(user api.User, write Write) item {
 	it := item{force: write.Force, mark: write.Mark}
-	if write.Delete != nil {
+	if host := write.Host; host != nil {
+		it.ref, it.hostChange = api.Ref{Kind: api.KindHost, Name: host.Name}, &host.HostChange
+		it.err = access.Admin(user, "resize, drain or cordon a host")
+	} else if write.Delete != nil {
 		it.ref = *write.Delete
 		var kind api.Kind
 		if kind, it.err = api.ParseKind(string(it.ref.Kind), api.ObjectKinds()...); it.err == nil {
@@ -79,10 +91,10 @@ func (it *item) editsCatalog() bool {
 	return it.ref.Kind == api.KindPool || it.ref.Kind == api.KindStrategy
 }
 
-// appendOwner adds whose job this is, unless it replaces or deletes somebody else's.
+// appendOwner adds whose job or reservation this is, unless it replaces or deletes somebody else's.
 func (it *item) appendOwner(owners []string, user api.User) []string {
-	if job, ok := it.object.(*api.Job); ok {
-		return appendNew(owners, cmp.Or(job.Owner, user.Name))
+	if owned, ok := it.object.(api.Owned); ok {
+		return appendNew(owners, cmp.Or(owned.Standing().Owner, user.Name))
 	}
 	return owners
 }
@@ -98,7 +110,7 @@ func appendNew(names []string, name string) []string {
 func (it *item) result() api.Result {
 	result := api.Result{Ref: it.ref, OK: it.err == nil, Reasons: []string{}, Warnings: it.warnings}
 	if result.OK {
-		result.Change, result.Restarts = it.change, it.restarts
+		result.Change, result.Restarts, result.Reschedule = it.change, it.restarts, it.gaveWay
 		return result
 	}
 	result.Code, result.Reasons = CodeOf(it.err), []string{it.err.Error()}

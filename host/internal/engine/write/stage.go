@@ -17,7 +17,7 @@ import (
 type step struct {
 	item *item
 	outcome
-	// old and pool are what the judgement rests on; pool only for a user's job.
+	// old and pool are what the judgement rests on; pool only for a user's job or reservation.
 	old, pool api.Object
 
 	put     api.Object
@@ -33,6 +33,8 @@ func (d *draft) stage(ctx context.Context, it *item) step {
 	switch {
 	case it.edit != nil:
 		s.err = it.edit(ctx, d, &s)
+	case it.hostChange != nil:
+		s.err = d.stageHostChange(ctx, &s)
 	case it.object == nil:
 		s.err = d.stageDelete(ctx, &s)
 	default:
@@ -46,7 +48,7 @@ func (d *draft) stagePut(ctx context.Context, s *step) error {
 	if err := access.Own(d.user, s.old, object); err != nil {
 		return err
 	}
-	if s.change = changeOf(s.old, object); s.change == api.Unchanged {
+	if s.change = d.changeOf(s.old, object); s.change == api.Unchanged {
 		if s.item.ref.Kind == api.KindStrategy {
 			s.warnings = d.strategies.Behind(s.item.ref.Name)
 		}
@@ -91,22 +93,39 @@ func (d *draft) stageDelete(ctx context.Context, s *step) error {
 	return nil
 }
 
+// stageHostChange leaves it to the core to say whether anything changes: the same capacity still takes a new grace.
+func (d *draft) stageHostChange(ctx context.Context, s *step) error {
+	if s.old == nil {
+		return notFound(s.item.ref)
+	}
+	host, err := s.item.hostChange.Apply(s.old.(*api.Host))
+	if err != nil {
+		return err
+	}
+	s.put = host
+	return d.admit(ctx, s, host, s.old)
+}
+
 func notFound(ref api.Ref) error { return api.ErrNotFound.Errorf("there is no %s", ref.Describe()) }
 
 // complete fills in the defaults that depend on the state. It leaves the given
 // object as it is, because that may be judged again.
 func (d *draft) complete(object, old api.Object) api.Object {
 	switch given := object.(type) {
+	case *api.Host:
+		old, _ := old.(*api.Host)
+		return api.MergeHost(old, given)
 	case *api.Job:
 		if given.Owner != "" {
 			return given
 		}
 		job := *given
-		job.Owner = d.user.Name
-		if old, ok := old.(*api.Job); ok {
-			job.Owner = old.Owner
-		}
+		job.Owner = d.ownerOf(old)
 		return &job
+	case *api.Reservation:
+		spec := *given
+		spec.Owner = cmp.Or(given.Owner, d.ownerOf(old))
+		return &spec
 	case *api.Pool:
 		pool := *given
 		pool.Strategies = d.strategies.Names(pool.Name)
@@ -120,6 +139,26 @@ func (d *draft) complete(object, old api.Object) api.Object {
 		return &strategy
 	}
 	return object
+}
+
+// ownerOf is the owner of an object that names none: the one that it has, or else the caller.
+func (d *draft) ownerOf(old api.Object) string {
+	if owned, ok := old.(api.Owned); ok {
+		return owned.Standing().Owner
+	}
+	return d.user.Name
+}
+
+// changeOf knows a reservation by its times as they were written too, and one that was evicted as wanting room again.
+func (d *draft) changeOf(old, object api.Object) api.Change {
+	spec, ok := object.(*api.Reservation)
+	if !ok || d.bookings[spec.Name] == nil {
+		return changeOf(old, object)
+	}
+	if booked := d.bookings[spec.Name]; !booked.Evicted() && booked.Defines(spec) && maps.Equal(booked.Spec.Labels, spec.Labels) {
+		return api.Unchanged
+	}
+	return api.Updated
 }
 
 func changeOf(old, object api.Object) api.Change {
@@ -158,12 +197,15 @@ func (d *draft) admit(ctx context.Context, s *step, object, old api.Object) erro
 	case object == nil:
 		input.Operation, input.Object = gate.Delete, old
 	}
+	if spec, ok := input.Object.(*api.Reservation); ok {
+		input.Object = spec.Resolved(input.Now)
+	}
 	input.Kind = input.Object.Ref().Kind
-	if job, ok := input.Object.(*api.Job); ok {
-		// Usage is over the owner's other jobs.
+	if owned, ok := input.Object.(api.Owned); ok {
+		// Usage is over the owner's other objects.
 		d.charge(old, -1)
 		defer d.charge(old, 1)
-		input.Usage, input.OldFinished = d.usage[job.Owner], old != nil && !d.counted[job.Name]
+		input.Usage, input.OldFinished = d.usage[owned.Standing().Owner], old != nil && !d.counted[owned.Ref()]
 	}
 	verdict := d.policy.Admit(ctx, &input)
 	s.warnings = append(s.warnings, verdict.Warn...)
