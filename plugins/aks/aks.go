@@ -1,0 +1,60 @@
+// Package aks is a resource calculator for the nodes of Azure Kubernetes
+// Service. Like Microsoft's own examples, it counts in powers of 1000.
+package aks
+
+import (
+	"errors"
+
+	"github.com/berth-scheduler/berth/sdk"
+	"github.com/berth-scheduler/berth/sdk/config"
+	"github.com/berth-scheduler/berth/sdk/nodesize"
+)
+
+// Definition is the strategy.
+var Definition = sdk.DefineResourceCalculator("aks", "1.0.0", config.Typed(Config{MaxPods: 110}, New))
+
+// Config is the strategy's settings.
+type Config struct {
+	// MaxPods stands in for a flavor that has no limit of its own.
+	MaxPods int32 `json:"max_pods"`
+	// Legacy picks the memory formula of AKS before 1.29.
+	Legacy bool `json:"legacy"`
+}
+
+const (
+	kubeletMemory        = 50 * nodesize.MB
+	memoryPerPod         = 20 * nodesize.MB
+	evictionMemory       = 100 * nodesize.MB
+	legacyEvictionMemory = 750 * nodesize.MB
+	// mostPods keeps the reserve within 64 bits.
+	mostPods = 1 << 24
+)
+
+var cpuTiers = []nodesize.Tier{
+	{UpTo: nodesize.Core, Share: 6 * nodesize.Percent},
+	{UpTo: 2 * nodesize.Core, Share: 4 * nodesize.Percent},
+	{UpTo: 4 * nodesize.Core, Share: 2 * nodesize.Percent},
+	{UpTo: sdk.Unlimited, Share: nodesize.Percent},
+}
+
+// New returns the calculator.
+func New(settings Config) (sdk.ResourceCalculator, error) {
+	if settings.MaxPods < 1 {
+		return nil, errors.New("max_pods must be at least 1")
+	}
+	return nodesize.Formula(func(flavor *sdk.Flavor) (cpu, memory int64) {
+		return nodesize.Tiered(flavor.Size[sdk.CPU], cpuTiers...), settings.reservedMemory(flavor)
+	}), nil
+}
+
+func (c Config) reservedMemory(flavor *sdk.Flavor) int64 {
+	size := flavor.Size[sdk.Memory]
+	if c.Legacy {
+		return nodesize.ReservedMemory(size, nodesize.GB) + legacyEvictionMemory
+	}
+	pods := int64(c.MaxPods)
+	if flavor.MaxPods > 0 {
+		pods = int64(flavor.MaxPods)
+	}
+	return min(kubeletMemory+min(pods, mostPods)*memoryPerPod, size/4) + evictionMemory
+}
