@@ -1,0 +1,49 @@
+export CGO_ENABLED := 0
+
+BIN := bin
+STRATEGIES := $(patsubst plugins/%/cmd/main.go,%,$(wildcard plugins/*/cmd/main.go))
+GOLANGCI_LINT_VERSION := v2.13.2
+GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+.PHONY: run build test lint check bench clean $(BIN)/berth
+
+## run: start a server, place an example fleet's jobs, swap the scorer, and stop
+run: build
+	@examples/demo/run.sh $(BIN)
+
+## build: write bin/berth, and bin/plugins/NAME.wasm for each shipped strategy
+build: $(BIN)/berth $(STRATEGIES:%=$(BIN)/plugins/%.wasm)
+
+# Go knows what is out of date, so it is always asked.
+$(BIN)/berth:
+	go build -o $@ ./cmd/berth
+
+$(BIN)/plugins/%.wasm: $(BIN)/berth
+	@messages=$$($< plugin build plugins/$*/cmd -o $@ 2>&1) || { echo "$$messages" >&2; exit 1; }
+	@echo built $@
+
+## test: run all tests
+test:
+	go test ./...
+
+## lint: check formatting, lint, import rules, the module's files and the other platforms
+lint: $(GOLANGCI_LINT)
+	go vet ./...
+	GOOS=wasip1 GOARCH=wasm go vet ./sdk/guest ./plugins/...
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/berth
+	$(GOLANGCI_LINT) run ./...
+	go mod tidy -diff
+
+## check: lint and test
+check: lint test
+
+## bench: print each figure beside its target. DATA is a folder with openb/ in it,
+## ONLY a pattern of suite names, and QUICK=1 runs one short round
+bench:
+	@go run ./host/internal/bench -data "$(DATA)" -only '$(value ONLY)' $(if $(QUICK),-quick)
+
+clean:
+	rm -rf $(BIN)
+
+$(GOLANGCI_LINT):
+	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

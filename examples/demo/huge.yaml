@@ -1,0 +1,3 @@
+kind: Job
+name: huge
+size: {gpu: 16}
