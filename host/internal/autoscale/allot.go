@@ -1,0 +1,82 @@
+package autoscale
+
+import (
+	"maps"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// NewJob returns a job of some size, under its limits. Until Current is set, it stands at min.
+func NewJob(size api.Resources, limits *api.Autoscale) *Job {
+	j := &Job{Stateful: limits.Stateful, Fixed: api.Resources{}}
+	maps.Copy(j.Fixed, size)
+	maps.Copy(j.Fixed, limits.Min.Size)
+	start, named := VectorOf(j.Fixed), limits.Min.Size
+	if len(named) == 0 {
+		named = size
+	}
+	for r, name := range names {
+		if _, j.Scales[r] = named[name]; j.Scales[r] {
+			delete(j.Fixed, name)
+		}
+	}
+	j.Min, j.Max = j.LayoutOf(limits.Min), j.LayoutOf(limits.Max)
+	if len(limits.Max.Size) == 0 {
+		j.Max.Size = Unbounded
+	}
+	j.Current = Layout{j.Min.Count, j.Min.Groups, start.only(j.Scales)}
+	return j
+}
+
+// LayoutOf returns the part of an allotment that the job scales.
+func (j *Job) LayoutOf(a api.Allotment) Layout {
+	return Layout{a.Count, a.Groups, VectorOf(a.Size).only(j.Scales)}
+}
+
+// Allows reports whether a layout is within the job's limits.
+func (j *Job) Allows(l Layout) bool {
+	return j.Min.Count <= l.Count && l.Count <= j.Max.Count && j.Min.Groups <= l.Groups && l.Groups <= j.Max.Groups &&
+		j.Min.Size.within(l.Size) && l.Size.within(j.Max.Size)
+}
+
+// Allotment returns an offer in amounts that a job can ask for.
+func (j *Job) Allotment(o *Offer) api.Allotment {
+	size := j.size(func(r int) api.Quantity { return min(roundUp(r, o.Size[r]), quantity(r, o.Ceiling[r])) })
+	return api.Allotment{Count: o.Count, Groups: o.Groups, Size: size}
+}
+
+// RealSize returns what a task can count on under an offer.
+func (j *Job) RealSize(o *Offer) api.Resources {
+	return j.size(func(r int) api.Quantity { return roundDown(r, max(o.Real[r], 0)) })
+}
+
+func (j *Job) size(scaled func(r int) api.Quantity) api.Resources {
+	size := api.Resources{}
+	maps.Copy(size, j.Fixed)
+	for r, name := range names {
+		if j.Scales[r] {
+			size[name] = scaled(r)
+		}
+	}
+	return size
+}
+
+// Report puts a decision into the form that users see.
+func (j *Job) Report(d Decision, now api.Time) api.ScaleDecision {
+	report := api.ScaleDecision{Time: now, NoChange: d.NoChange, Reason: d.Reason}
+	if d.Best != nil {
+		report.Best, report.Fulfilment, report.Cost = new(j.Allotment(d.Best)), d.Best.Fulfilment, d.Best.Cost
+	}
+	return report
+}
+
+// Sampled returns the number of samples and their mean, for each resource that the job scales.
+func (j *Job) Sampled() (samples map[string]int, mean api.Resources) {
+	samples, mean = map[string]int{}, api.Resources{}
+	for r, name := range names {
+		if j.Scales[r] {
+			samples[name], mean[name] = j.Usage.Samples[r], roundUp(r, j.Usage.Mean[r])
+		}
+	}
+	return samples, mean
+}

@@ -1,0 +1,210 @@
+package autoscale
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// search looks for the best offer between two limits.
+type search struct {
+	job         *Job
+	pool        *Pool
+	calculator  *calculator
+	least, most Layout
+	prices      Vector
+	smallest    Vector
+
+	best Offer
+	// obstacle is the furthest that a discarded offer got.
+	obstacle obstacle
+}
+
+// shelf is a flavor or a host that suits the job.
+type shelf struct {
+	// size is advertised. real is known only in a whole-host pool.
+	size, real Vector
+	flavor     int
+	remoteDisk bool
+}
+
+func newSearch(job *Job, pool *Pool, least, most Layout) *search {
+	s := &search{
+		job: job, pool: pool, calculator: newCalculator(job, pool), least: least, most: most,
+		smallest: VectorOf(pool.Settings.Smallest).only(job.Scales),
+	}
+	for r, name := range names {
+		s.prices[r] = pool.Settings.UnitPrice[name]
+	}
+	return s
+}
+
+// currentRealSize is the mean over the running tasks, or else the least that the job's size would yield.
+func (s *search) currentRealSize() (mean Vector) {
+	size := s.job.Current.Size
+	if len(s.job.Flavors) == 0 {
+		return s.lowest(size).atLeast(Vector{})
+	}
+	flavors, tasks := slices.Sorted(maps.Keys(s.job.Flavors)), 0
+	queries := make([]query, len(flavors))
+	for i, name := range flavors {
+		// A flavor that is not found is sdk.NoFlavor.
+		queries[i] = query{size, slices.IndexFunc(s.pool.Flavors, func(f *api.Flavor) bool { return f.Name == name })}
+		tasks += s.job.Flavors[name]
+	}
+	for i, yield := range s.calculator.convert(sdk.AskRealSizes, queries) {
+		for r := range mean {
+			mean[r] += max(yield[r], 0) * float64(s.job.Flavors[flavors[i]]) / float64(tasks)
+		}
+	}
+	return mean
+}
+
+func (s *search) lowest(size Vector) Vector {
+	return s.calculator.convert(sdk.AskLowestRealSizes, []query{{size, sdk.NoFlavor}})[0]
+}
+
+// run returns the best offer for a job whose present tasks each need some real size.
+func (s *search) run(present Vector, alive survivors) Decision {
+	candidates, shelves := s.candidates(present, alive), s.shelves()
+	s.request(candidates)
+	if len(candidates) > 0 {
+		s.obstacle = noShelf
+	}
+	for i := range candidates {
+		if s.pool.WholeHost {
+			s.offerHosts(&candidates[i], shelves)
+		} else {
+			s.offerRequest(&candidates[i], shelves)
+		}
+	}
+	return s.decision()
+}
+
+// take returns the one layout that the limits allow, as it is.
+func (s *search) take(only Layout, present Vector) Decision {
+	s.best = Offer{Layout: only, Real: s.lowest(only.Size), Cost: float64(only.Count) * only.Size.dot(s.prices), Ceiling: only.Size}
+	s.best.Fulfilment = fulfilment(s.best.Real, s.job.need(present, only.Count, only.Groups))
+	return s.decision()
+}
+
+func (s *search) decision() Decision {
+	switch {
+	case s.calculator.err != nil:
+		return Decision{NoChange: api.NoChangeCalculatorFailed, Reason: "the resource calculator failed: " + s.calculator.err.Error()}
+	case s.best.Count == 0:
+		return Decision{NoChange: api.NoChangeNothingFeasible, Reason: s.obstacleWords()}
+	}
+	return Decision{Best: new(s.best)}
+}
+
+// request works out each candidate's request, and what that yields.
+func (s *search) request(candidates []candidate) {
+	queries := make([]query, len(candidates))
+	for i := range candidates {
+		queries[i] = query{candidates[i].need, sdk.NoFlavor}
+	}
+	for i, size := range s.calculator.convert(sdk.AskRequests, queries) {
+		queries[i].size = size.atLeast(s.least.Size).atMost(s.most.Size).atLeast(s.smallest)
+	}
+	for i, yield := range s.calculator.convert(sdk.AskLowestRealSizes, queries) {
+		candidates[i].Size, candidates[i].yield = queries[i].size, yield
+	}
+}
+
+// shelves lists what is compatible with the job, in order of preference.
+func (s *search) shelves() (all []shelf) {
+	var places []int
+	for place, flavor := range s.pool.Flavors {
+		if s.job.Selector.Matches(flavor.Labels) {
+			places = append(places, place)
+		}
+	}
+	for i, amounts := range s.calculator.advertised(places) {
+		if s.calculator.holdsFixed(amounts) {
+			remote := s.pool.Flavors[places[i]].StorageType == api.StorageRemote
+			all = append(all, shelf{size: s.calculator.vector(amounts), flavor: places[i], remoteDisk: remote})
+		}
+	}
+	if s.pool.WholeHost {
+		return s.measured(all)
+	}
+	for _, capacity := range s.pool.Hosts {
+		if amounts := s.calculator.layout.Vector(capacity); s.calculator.holdsFixed(amounts) {
+			all = append(all, shelf{size: s.calculator.vector(amounts)})
+		}
+	}
+	return all
+}
+
+// measured adds the real size of each whole host.
+func (s *search) measured(shelves []shelf) []shelf {
+	queries := make([]query, len(shelves))
+	for i, sh := range shelves {
+		queries[i] = query{sh.size, sh.flavor}
+	}
+	for i, yield := range s.calculator.convert(sdk.AskLowestRealSizes, queries) {
+		shelves[i].real = yield
+	}
+	return shelves
+}
+
+// offerRequest offers a candidate's own request, if anything can hold it.
+func (s *search) offerRequest(c *candidate, shelves []shelf) {
+	for i := range shelves {
+		if s.obstacle = max(s.obstacle, tooLarge); c.Size.within(shelves[i].size) {
+			s.offer(c, c.Size, c.yield, shelves[i].size)
+			return
+		}
+	}
+}
+
+// offerHosts offers each flavor whole. A remote disk yields what the request's does,
+// which spares the calculator a question for each pair of candidate and flavor.
+func (s *search) offerHosts(c *candidate, shelves []shelf) {
+	for i := range shelves {
+		sh := &shelves[i]
+		size, yield := sh.size, sh.real
+		if sh.remoteDisk && c.Size[disk] < size[disk] {
+			size[disk], yield[disk] = c.Size[disk], c.yield[disk]
+		}
+		s.offer(c, size, yield, sh.size)
+	}
+}
+
+// offer keeps a size for a candidate if it is allowed and better than the best so far. Ties go to the earlier.
+func (s *search) offer(c *candidate, size, yield, ceiling Vector) {
+	best, cost := &s.best, float64(c.Count)*size.dot(s.prices)
+	cheaper := cost < best.Cost-tolerance
+	if !cheaper && best.Fulfilment >= 1-tolerance {
+		return
+	}
+	if !s.least.Size.within(size) || !size.within(s.most.Size) || math.IsInf(size[cpu]+size[memory]+size[disk], 0) {
+		s.obstacle = max(s.obstacle, outsideLimits)
+		return
+	}
+	for r, scales := range s.job.Scales {
+		if scales && yield[r] <= tolerance {
+			s.obstacle = nothingReal
+			return
+		}
+	}
+	met := fulfilment(yield, c.need)
+	if best.Count == 0 || met > best.Fulfilment+tolerance || cheaper && met >= best.Fulfilment-tolerance {
+		*best = Offer{Layout{c.Count, c.Groups, size}, yield, met, cost, ceiling.atMost(s.most.Size)}
+	}
+}
+
+func fulfilment(yield, need Vector) (sum float64) {
+	for r := range need {
+		if need[r] <= 0 || yield[r] >= need[r] {
+			sum++
+		} else {
+			sum += yield[r] / need[r]
+		}
+	}
+	return sum / resources
+}
