@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/document"
@@ -21,6 +23,8 @@ type Entry struct {
 	At api.Duration
 	// Delete removes the object of this kind and name.
 	Delete bool
+	// Change resizes, drains or cordons the host of this name.
+	Change *api.HostChange
 	Pos    Position
 }
 
@@ -40,8 +44,9 @@ func (p Position) String() string {
 
 // directives are the fields that any object may carry in a manifest.
 type directives struct {
-	At     api.Duration `json:"at"`
-	Delete bool         `json:"delete"`
+	At     api.Duration    `json:"at"`
+	Delete bool            `json:"delete"`
+	Change *api.HostChange `json:"change"`
 }
 
 // maxErrors is how many mistakes are reported before reading stops.
@@ -103,10 +108,13 @@ func (d *decoder) add(file string, n *tree.Node) {
 		return
 	}
 	given, problems := readDirectives(n)
-	for _, problem := range append(tree.Bind(n, object, "kind", "status", "at", "delete"), problems...) {
+	if given.Change != nil {
+		problems = append(problems, changeProblems(n, object.Ref().Kind)...)
+	}
+	for _, problem := range append(tree.Bind(n, object, "kind", "status", "at", "delete", "change"), problems...) {
 		d.errs = append(d.errs, fmt.Errorf("%s: %s: %w", Position{file, problem.Line}, object.Ref().Describe(), problem))
 	}
-	d.entries = append(d.entries, Entry{object, given.At, given.Delete, pos})
+	d.entries = append(d.entries, Entry{object, given.At, given.Delete, given.Change, pos})
 }
 
 // kindError points at the kind, or at the field that was meant to be it.
@@ -126,7 +134,7 @@ func kindError(pos Position, n *tree.Node, err error) error {
 
 func readDirectives(n *tree.Node) (given directives, problems []tree.Problem) {
 	fields := tree.Node{Kind: tree.Map}
-	for _, name := range []string{"at", "delete"} {
+	for _, name := range []string{"at", "delete", "change"} {
 		if field := n.Field(name); field != nil {
 			fields.Items = append(fields.Items, *field)
 		}
@@ -138,4 +146,17 @@ func readDirectives(n *tree.Node) (given directives, problems []tree.Problem) {
 		problems = append(problems, tree.Problem{Line: int(fields.Items[0].Line), Path: "at", Message: "cannot be never"})
 	}
 	return given, problems
+}
+
+// changeProblems refuses the fields that a change would leave unread.
+func changeProblems(n *tree.Node, kind api.Kind) (problems []tree.Problem) {
+	if kind != api.KindHost {
+		return []tree.Problem{{Line: int(n.Field("change").Line), Path: "change", Message: "only a host takes a change"}}
+	}
+	for _, field := range n.Items {
+		if !slices.Contains([]string{"kind", "name", "at", "change"}, strings.ToLower(field.Key)) {
+			problems = append(problems, tree.Problem{Line: int(field.Line), Path: "change", Message: "give it with only kind, name and at, not " + tree.Quote(field.Key)})
+		}
+	}
+	return problems
 }

@@ -93,6 +93,9 @@ func TestBadInput(t *testing.T) {
 		{"knid: Job\nname: a\n", `f:1: unknown field "knid"; did you mean "kind"?`},
 		{"kind: Job\nname: a\ndelet: true\n", `did you mean "delete"?`},
 		{"kind: Job\nname: a\nat: never\n", "f:3: job \"a\": at: cannot be never"},
+		{"kind: Job\nname: a\nchange: {drain: true}\n", "f:3: job \"a\": change: only a host takes a change"},
+		{"kind: Host\nname: h\nchange: {drain: true}\npool: p\n", `f:4: host "h": change: give it with only kind, name and at, not "pool"`},
+		{"kind: Host\nname: h\nchange: {drian: true}\n", `did you mean "drain"?`},
 		{"kind: Job\nsize:\n\tcpu: 1\n", "f:3: invalid YAML: a tab indents this line"},
 		{"kind: Job\nname: {{ name }}\n", "f:2: a key must be a single value"},
 		{"kind: Job\nselector:\n  model: !T4\n", "f:3: unknown tag"},
@@ -218,6 +221,7 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 				Selector: api.Selector{"model": rapid.SliceOfN(text, 1, 12).Draw(t, "models")},
 			}},
 			{Delete: true, Object: &api.Strategy{Kind: api.KindStrategy, Name: "s", Config: config}},
+			{Object: &api.Host{Kind: api.KindHost, Name: "h"}, Change: &api.HostChange{Resize: api.Resources{api.Memory: api.Gi}, Grace: new(api.Never)}},
 		}
 		var asYAML bytes.Buffer
 		require.NoError(t, manifest.WriteYAML(&asYAML, want))

@@ -93,7 +93,13 @@ func (e Entry) toTree() (tree.Node, error) {
 	if e.Delete {
 		node.Items = append(node.Items, tree.Node{Key: "delete", Kind: tree.Bool, Text: "true"})
 	}
-	return node, nil
+	if e.Change == nil {
+		return node, nil
+	}
+	change, err := toTree(e.Change)
+	change.Key = "change"
+	node.Items = append(node.Items, change)
+	return node, err
 }
 
 // blanks has an object of each kind with no field set.
