@@ -236,10 +236,17 @@ func (r *caseRun) allocation(list holds) (a Allocation) {
 func (r *caseRun) held() map[string]holds {
 	all := map[string]holds{}
 	for name, b := range r.plan.bookings {
-		for _, h := range b.Object(r.now, true).Status.Allocation {
-			from, to := (h.From-r.zero)/api.Time(second), (h.To-r.zero)/api.Time(second)
-			all[name] = append(all[name], [3]int{int(from), int(to), int(h.Amount[api.Memory].Quantity() / api.One)})
+		if !b.Evicted() {
+			all[name] = heldSince(b, r.zero)
 		}
 	}
 	return all
+}
+
+func heldSince(b *Booking, zero api.Time) (list holds) {
+	for _, h := range b.Object(zero, true).Status.Allocation {
+		from, to := (h.From-zero)/api.Time(second), (h.To-zero)/api.Time(second)
+		list = append(list, [3]int{int(from), int(to), int(h.Amount[api.Memory].Quantity() / api.One)})
+	}
+	return list
 }

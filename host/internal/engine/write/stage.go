@@ -172,14 +172,15 @@ func changeOf(old, object api.Object) api.Change {
 }
 
 func (d *draft) checkPriority(s *step, object api.Object) error {
-	job, ok := object.(*api.Job)
+	owned, ok := object.(api.Owned)
 	if !ok || d.user.Role == api.RoleAdmin {
 		return nil
 	}
-	if s.pool = d.lookup(poolRef(job.Pool)); s.pool == nil {
-		return notFound(poolRef(job.Pool))
+	pool := poolRef(owned.Standing().Pool)
+	if s.pool = d.lookup(pool); s.pool == nil {
+		return notFound(pool)
 	}
-	return access.Priority(d.user, job, s.pool.(*api.Pool))
+	return access.Priority(d.user, owned, s.pool.(*api.Pool))
 }
 
 // admit asks the admission gate about a write: a deletion if object is nil.
