@@ -11,7 +11,8 @@ import (
 var Definition = sdk.DefineKillOrder("newest-first", "1.0.0", sdk.NoConfig(New))
 
 // New returns the kill order: workers before coordinators, best-effort before
-// guaranteed, lower priority first, then the newest.
+// guaranteed, lower priority first, then the newest. Tasks that started
+// together go by job name and index, the highest first.
 func New() sdk.KillOrder { return order{} }
 
 type order struct{}
@@ -22,6 +23,8 @@ func (order) Order(req *sdk.KillRequest) []int {
 			cmp.Compare(protection(a), protection(b)),
 			cmp.Compare(a.Priority, b.Priority),
 			cmp.Compare(b.Started, a.Started),
+			cmp.Compare(b.Job, a.Job),
+			cmp.Compare(b.Index, a.Index),
 			cmp.Compare(b.ID, a.ID),
 		)
 	})

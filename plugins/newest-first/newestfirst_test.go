@@ -20,3 +20,8 @@ func TestEachRuleOutranksTheNext(t *testing.T) {
 	}
 	assert.Equal(t, []int{6, 5, 4, 3, 2, 1, 0}, New().Order(&sdk.KillRequest{Tasks: tasks}))
 }
+
+func TestTasksThatStartedTogetherGoByNameDescending(t *testing.T) {
+	tasks := []sdk.Task{{ID: 4, Job: "a", Index: 11}, {ID: 3, Job: "b", Index: 9}, {ID: 2, Job: "b", Index: 10}, {ID: 1, Job: "c"}}
+	assert.Equal(t, []int{3, 2, 1, 0}, New().Order(&sdk.KillRequest{Tasks: tasks}))
+}

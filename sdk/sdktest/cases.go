@@ -61,7 +61,7 @@ func KillCases() []Case[sdk.KillRequest] {
 		variant("one task", true, KillRequest, 1),
 		variant("tasks that are all alike, and of no size", true, KillRequest, 20, func(req *sdk.KillRequest) {
 			req.Tasks = times(20, func(i int) sdk.Task {
-				return sdk.Task{ID: int64(i + 1), Job: "same", Index: i, Size: Size(0, 0, 0), Started: Now, Class: sdk.Guaranteed}
+				return sdk.Task{ID: int64(i + 1), Job: cycle(i, "same", "alike"), Index: i * 7 % 20, Size: Size(0, 0, 0), Started: Now, Class: sdk.Guaranteed}
 			})
 		}),
 		variant("extreme priorities", true, KillRequest, 3, func(req *sdk.KillRequest) {

@@ -13,6 +13,8 @@ function goesFirst(a: Task, b: Task): i32 {
     compare(a.taskClass != "best-effort", b.taskClass != "best-effort") ||
     compare(a.priority, b.priority) ||
     compare(b.started, a.started) ||
+    compare(b.job, a.job) ||
+    compare(b.index, a.index) ||
     compare(b.id, a.id)
   );
 }

@@ -19,13 +19,12 @@ impl KillOrder for Mine {
     }
 }
 
-fn rank(task: &Task) -> impl Ord {
+fn rank<'a>(task: &Task<'a>) -> impl Ord + 'a {
     (
         task.coordinator,
         task.class != "best-effort",
         task.priority,
-        Reverse(task.started),
-        Reverse(task.id),
+        Reverse((task.started, task.job, task.index, task.id)),
     )
 }
 
