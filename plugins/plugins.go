@@ -2,9 +2,13 @@
 package plugins
 
 import (
+	"github.com/berth-scheduler/berth/plugins/aks"
 	bestfit "github.com/berth-scheduler/berth/plugins/best-fit"
 	bypriority "github.com/berth-scheduler/berth/plugins/by-priority"
 	"github.com/berth-scheduler/berth/plugins/cheapest"
+	"github.com/berth-scheduler/berth/plugins/eks"
+	fixedoverhead "github.com/berth-scheduler/berth/plugins/fixed-overhead"
+	"github.com/berth-scheduler/berth/plugins/gke"
 	highestprice "github.com/berth-scheduler/berth/plugins/highest-price"
 	"github.com/berth-scheduler/berth/plugins/identity"
 	leastlostwork "github.com/berth-scheduler/berth/plugins/least-lost-work"
@@ -22,7 +26,7 @@ func All() []sdk.Definition {
 		newestfirst.Definition, leastlostwork.Definition,
 		bypriority.Definition,
 		oldestfirst.Definition, highestprice.Definition,
-		identity.Definition,
+		identity.Definition, fixedoverhead.Definition, eks.Definition, gke.Definition, aks.Definition,
 	}
 }
 
