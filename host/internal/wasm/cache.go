@@ -95,8 +95,8 @@ func (c *Cache) compile(digest string, module []byte) (native, error) {
 	}
 	entry := diskEntry(filepath.Join(c.dir, entryPrefix+digest))
 	compiled, err := compile(module, entry, c.workers)
-	if err != nil && entry.validated() {
-		// The entry may be damaged, or its disk full.
+	if err != nil && compiled.disk != nil {
+		// The entry may be damaged or deleted meanwhile, or its disk full.
 		_ = os.RemoveAll(string(entry))
 		return compile(module, "", c.workers)
 	}

@@ -126,6 +126,8 @@ func TestDiskCache(t *testing.T) {
 	pruneDisk(dir, diskUsage(entry)*3/2)
 	assert.Len(t, files(), 1)
 	assert.NotEqual(t, first, files(), "the entry used longest ago goes")
+	pruneDisk(dir, 1)
+	assert.Len(t, files(), 1, "the newest stays even if it is too large")
 }
 
 // FuzzRewrite checks that no input crashes the rewriter or wazero, that the meter

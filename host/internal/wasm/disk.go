@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// diskLimit bounds the disk cache. The entries used longest ago go first.
-	diskLimit = 1 << 30
+	// diskLimit bounds the disk cache, to some thirty Go modules. The entries used longest ago go first.
+	diskLimit = 256 << 20
 	// entryPrefix changes when validate gets stricter.
 	entryPrefix = "wasm1-"
 )
@@ -49,9 +49,10 @@ func pruneDisk(dir string, limit int64) {
 		}
 	}
 	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, entry := range entries {
+	for i, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if limit -= diskUsage(path); limit < 0 {
+		// The newest stays whatever its size, since the largest modules take longest to compile.
+		if limit -= diskUsage(path); limit < 0 && i > 0 {
 			_ = os.RemoveAll(path)
 		}
 	}
