@@ -1,0 +1,16 @@
+package catalog
+
+import (
+	"github.com/berth-scheduler/berth/host/internal/strategy"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// Each of these asks a slot's live strategy, and shows the answer to the slot's shadow.
+
+func (f filling) killOrder() strategy.Asker[sdk.KillRequest, []int] {
+	return f.live.KillOrder().Shadowed(f.comparer())
+}
+
+func (f filling) priorityAgent() strategy.Asker[sdk.DisplaceRequest, sdk.Displacement] {
+	return f.live.PriorityAgent().Shadowed(f.comparer())
+}
