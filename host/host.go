@@ -25,6 +25,16 @@ const (
 	DefaultKeepEvents   = engine.DefaultKeepEvents
 )
 
+// AgentsFolder is where, in the data folder, agents on the same machine keep their state.
+const AgentsFolder = engine.AgentsFolder
+
+// The default and the bounds of Options.HostTimeout.
+const (
+	DefaultHostTimeout = engine.DefaultHostTimeout
+	MinHostTimeout     = engine.MinHostTimeout
+	MaxHostTimeout     = engine.MaxHostTimeout
+)
+
 // Options configure a Berth. The zero value is one that lives in memory.
 type Options struct {
 	// Data is the folder of the store, the cache of compiled modules and AdminTokenFile.
@@ -47,6 +57,8 @@ type Options struct {
 	// KeepFinished bounds the tasks of finished jobs, and KeepEvents the events.
 	KeepFinished int
 	KeepEvents   int
+	// HostTimeout is how long an agent may be silent before its host is marked down.
+	HostTimeout time.Duration
 	// Logger is silent if nil.
 	Logger *slog.Logger
 }

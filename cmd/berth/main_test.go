@@ -152,7 +152,7 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 func gobuild(ts *testscript.TestScript, _ bool, args []string) {
 	cmd := exec.Command("go", "build", "-o", ts.MkAbs(args[0]), args[1])
 	if cmd.Dir = ts.Getenv("ROOT"); filepath.Ext(args[0]) == ".wasm" {
-		cmd.Args = append(cmd.Args[:2:2], append([]string{"-buildmode=c-shared"}, cmd.Args[2:]...)...)
+		cmd.Args = append(cmd.Args[:2:2], append([]string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-buildmode=c-shared"}, cmd.Args[2:]...)...)
 		cmd.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	}
 	if out, err := cmd.CombinedOutput(); err != nil {

@@ -25,7 +25,12 @@ func (a *agent) enrol(ctx context.Context, machine api.Machine) error {
 	if a.state.Credential != "" {
 		refusal = a.register(ctx, registration)
 		// A credential cannot change its host's pool, which a joining token may.
-		if refusal != nil && !errors.Is(refusal, api.ErrUnauthenticated) && !errors.Is(refusal, api.ErrForbidden) {
+		switch {
+		case errors.Is(refusal, api.ErrGone):
+			if err := a.leave(ctx); err != nil {
+				return err
+			}
+		case refusal != nil && !errors.Is(refusal, api.ErrUnauthenticated) && !errors.Is(refusal, api.ErrForbidden):
 			return refusal
 		}
 	}

@@ -47,18 +47,34 @@ func describe(ctx context.Context, opts Options, log *slog.Logger) (api.Machine,
 		slices.Sort(models)
 		m.Labels["model"] = strings.Join(slices.Compact(models), " + ")
 	}
-	maps.Copy(m.Capacity, opts.Capacity)
 	maps.Copy(m.Labels, opts.Labels)
-	for _, name := range api.ResourceNames(opts.Reserve) {
-		has, reserve := m.Capacity[name], opts.Reserve[name]
-		if reserve < 0 || reserve > has {
-			return m, api.ErrInvalid.Errorf("cannot reserve %s=%s: this machine has %s", name, api.FormatQuantity(name, reserve), m.Capacity)
-		} else if reserve > 0 && has != api.Unlimited {
-			m.Capacity[name] -= reserve
-		}
+	if err := adjust(m.Capacity, opts); err != nil {
+		return m, err
 	}
 	_, err := api.Normalize(&api.Host{Name: opts.Name, Pool: m.Pool, Address: m.Address, Capacity: m.Capacity, Labels: m.Labels})
 	return m, err
+}
+
+// adjust applies Options.Capacity and Options.Reserve, in whatever letter case they name a resource.
+func adjust(capacity api.Resources, opts Options) error {
+	offered, offerErr := api.Normalize(&api.Host{Name: opts.Name, Capacity: opts.Capacity})
+	reserved, reserveErr := api.Normalize(&api.Host{Name: opts.Name, Capacity: opts.Reserve})
+	if offerErr != nil {
+		return offerErr
+	} else if reserveErr != nil {
+		return fmt.Errorf("reserve: %w", reserveErr)
+	}
+	maps.Copy(capacity, offered.(*api.Host).Capacity)
+	reserves := reserved.(*api.Host).Capacity
+	for _, name := range api.ResourceNames(reserves) {
+		has, reserve := capacity[name], reserves[name]
+		if reserve > has {
+			return api.ErrInvalid.Errorf("cannot reserve %s=%s: this machine has %s", name, api.FormatQuantity(name, reserve), capacity)
+		} else if reserve > 0 && has != api.Unlimited {
+			capacity[name] -= reserve
+		}
+	}
+	return nil
 }
 
 // findGPUs returns the model of each device. A machine without nvidia-smi has none.

@@ -47,15 +47,19 @@ func (a *agent) serve(ctx context.Context) error {
 		case errors.Is(err, api.ErrUnauthenticated):
 			return fmt.Errorf("the server no longer takes the credential of host %s: %w", a.opts.Name, err)
 		case errors.Is(err, api.ErrGone):
-			leave, cancel := context.WithTimeout(ctx, leaveTime)
-			err = errors.Join(err, a.tasks.killAll(leave))
-			cancel()
-			return err
+			return errors.Join(err, a.leave(ctx))
 		default:
 			a.tasks.idle(ctx, a.retryAfter(&away, err))
 		}
 	}
 	return nil
+}
+
+// leave kills the tasks of a host that is no longer this agent's.
+func (a *agent) leave(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, leaveTime)
+	defer cancel()
+	return a.tasks.killAll(ctx)
 }
 
 func (a *agent) heartbeat(last *api.Orders) api.Heartbeat {

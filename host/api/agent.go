@@ -17,6 +17,19 @@ type AgentService interface {
 	SendLog(ctx context.Context, answer LogAnswer) error
 }
 
+// TaskService is the part of Service that concerns a task's process.
+type TaskService interface {
+	// Log reads a piece of a task's output from the agent that runs or ran it.
+	// It fails with ErrConflict while the attempt has yet to be placed.
+	Log(ctx context.Context, q LogQuery) (LogChunk, error)
+}
+
+// The events of so many agents falling silent together that no host is marked down.
+const (
+	EventOutage      EventType = "outage"
+	EventOutageEnded EventType = "outage-ended"
+)
+
 // Machine is what an agent finds, or is told, about the machine that it runs on.
 type Machine struct {
 	// Pool, if empty, is the one that the host is in, or the token's, or the default.

@@ -7,9 +7,10 @@ type UserRole string
 const (
 	// RoleAdmin may do anything.
 	RoleAdmin UserRole = "admin"
-	// RoleUser reads, and changes its own jobs.
+	// RoleUser reads, and changes its own jobs and reservations.
 	RoleUser UserRole = "user"
-	// RoleAgent reads, changes the host of its own name, and reports that host's tasks.
+	// RoleAgent reads and joins machines. Unless its token is bound, it also
+	// changes the host of its own name, and reports that host's tasks.
 	RoleAgent UserRole = "agent"
 	// RoleViewer only reads.
 	RoleViewer UserRole = "viewer"
@@ -19,6 +20,8 @@ const (
 type User struct {
 	Name string   `json:"name"`
 	Role UserRole `json:"role"`
+	// Bound is set for a token of one pool or one host, which writes only through AgentService.
+	Bound bool `json:"-"`
 }
 
 // Token describes a credential.
@@ -28,6 +31,9 @@ type Token struct {
 	Role    UserRole `json:"role"`
 	Created Time     `json:"created"`
 	Expires Time     `json:"expires,omitzero"`
+	// Pool is the only one that it joins machines to, and Host the one whose credential it is.
+	Pool string `json:"pool,omitempty"`
+	Host string `json:"host,omitempty"`
 	// Secret is returned once, when the token is created.
 	Secret string `json:"token,omitempty"`
 }
@@ -37,4 +43,6 @@ type TokenRequest struct {
 	User string   `json:"user"`
 	Role UserRole `json:"role"`
 	TTL  Duration `json:"ttl,omitzero"`
+	// Pool, for the role agent, is the only one that the token joins machines to.
+	Pool string `json:"pool,omitempty"`
 }

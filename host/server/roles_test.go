@@ -63,6 +63,10 @@ var calls = []struct {
 	{"use-strategy", "POST /v1/bindings", `{"role":"scorer","name":"spread","shadow":true}`, admins},
 	{"unshadow-strategy", "POST /v1/bindings/unshadow", `{"role":"scorer"}`, admins},
 	{"rollback-strategy", "POST /v1/bindings/rollback", `{"role":"scorer"}`, admins},
+	{"list-reservations", "GET /v1/reservations?from=now&allocation", "", everyone},
+	{"get-reservation", "GET /v1/reservations/booked", "", everyone},
+	{"delete-reservation", "DELETE /v1/reservations/booked", "", owners},
+	{"change-host", "POST /v1/hosts/ann/change", `{"cordon":true}`, admins},
 	{"end-task", "POST /v1/tasks/end", `{"job":"runs","index":0,"attempt":1,"exit_code":3}`, []api.UserRole{api.RoleAdmin, api.RoleUser, api.RoleAgent}},
 	{"delete", "POST /v1/delete", `[{"kind":"Job","name":"waits"}]`, owners},
 	{"delete-job", "DELETE /v1/jobs/runs", "", owners},
@@ -80,6 +84,8 @@ func populated(t *testing.T) *fixture {
 		&api.Job{Name: "runs", Owner: "ann", Size: api.Resources{api.GPU: 500}, Selector: api.Selector{"model": {"V100", "A10"}}, Duration: 1e12},
 		&api.Job{Name: "waits", Owner: "ann", Size: api.Resources{api.CPU: 99 * api.One}},
 	)
+	booked := f.call(f.admin, "POST /v1/apply", `[{"kind":"Reservation","name":"booked","owner":"ann","deadline":"+2h","stages":[{"size":{"cpu":1},"duration":"1h"}]}]`)
+	require.Contains(t, booked.body, `"ok":true`)
 	return f
 }
 

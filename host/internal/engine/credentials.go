@@ -21,6 +21,9 @@ func (s service) CreateToken(ctx context.Context, req api.TokenRequest) (created
 		created = token.Token
 		created.Secret = secret
 		return r.do(ctx, func(st *state.State) error {
+			if pool := (api.Ref{Kind: api.KindPool, Name: req.Pool}); req.Pool != "" && st.Core.Lookup(pool) == nil {
+				return api.ErrNotFound.Errorf("there is no %s", pool.Describe())
+			}
 			st.PutToken(token.ID, token, fmt.Sprintf("for the %s %s, by %s", token.Role, token.User, s.user.Name))
 			return nil
 		})

@@ -23,6 +23,8 @@ const (
 	AdminTokenFile = "admin.token"
 	storeFolder    = "store"
 	cacheFolder    = "cache"
+	// AgentsFolder is where agents on the server's machine keep their state.
+	AgentsFolder = "agents"
 )
 
 // adminTokenMark keeps the ID of the token that was written to AdminTokenFile.
@@ -62,7 +64,7 @@ func makePrivate(data string) error {
 		return err
 	}
 	for _, entry := range entries {
-		if !slices.Contains([]string{storeFolder, cacheFolder, AdminTokenFile, "lost+found"}, entry.Name()) {
+		if !slices.Contains([]string{storeFolder, cacheFolder, AgentsFolder, AdminTokenFile, "lost+found"}, entry.Name()) {
 			return fmt.Errorf("it also holds %s, so its mode was left as it is", entry.Name())
 		}
 	}

@@ -32,6 +32,13 @@ const (
 	DefaultKeepEvents   = 100_000
 )
 
+// The time after which a silent host is marked down.
+const (
+	DefaultHostTimeout = time.Minute
+	MinHostTimeout     = time.Second
+	MaxHostTimeout     = 24 * time.Hour
+)
+
 // Options are documented on host.Options, which converts to them.
 type Options struct {
 	Data             string
@@ -44,6 +51,7 @@ type Options struct {
 	StrategyDeadline time.Duration
 	KeepFinished     int
 	KeepEvents       int
+	HostTimeout      time.Duration
 	Logger           *slog.Logger
 }
 
@@ -101,13 +109,14 @@ func Open(ctx context.Context, opts Options, disk vfs.FS) (*Engine, error) {
 		return nil, err
 	}
 	opts.KeepFinished, opts.KeepEvents = cmp.Or(opts.KeepFinished, DefaultKeepFinished), cmp.Or(opts.KeepEvents, DefaultKeepEvents)
+	opts.HostTimeout = cmp.Or(opts.HostTimeout, DefaultHostTimeout)
 	e := &Engine{
 		opts: opts, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), disk: disk, shipped: shipped,
 		view: view.New(opts.KeepEvents), policyLog: gate.NewLog(),
 		writes: make(turnstile, maxWrites), controls: make(turnstile, maxControls),
 	}
 	e.life, e.end = context.WithCancel(context.Background())
-	e.metrics = metrics.New(metrics.Sources{Pools: e.view.Pools, Bindings: e.bindings, Ready: e.Ready})
+	e.metrics = metrics.New(metrics.Sources{Pools: e.view.Pools, Bindings: e.bindings, Ready: e.Ready, Agents: e.agentHealth})
 	if err := e.start(ctx); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
@@ -120,6 +129,8 @@ func (o *Options) check() error {
 		return api.ErrInvalid.Errorf("the numbers of finished tasks and of events to keep must not be negative")
 	case o.WASMMemory < 0, o.StrategyDeadline < 0:
 		return api.ErrInvalid.Errorf("a strategy's memory and deadline must not be negative")
+	case o.HostTimeout != 0 && (o.HostTimeout < MinHostTimeout || o.HostTimeout > MaxHostTimeout):
+		return api.ErrInvalid.Errorf("the host timeout must be from %s to %s", api.Duration(MinHostTimeout), api.Duration(MaxHostTimeout))
 	case o.PolicyAudit && o.PolicyDir == "":
 		return api.ErrInvalid.Errorf("audit mode is a setting of the policy folder, and none is given")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/engine/state"
 	"github.com/berth-scheduler/berth/host/internal/engine/write"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/roster"
 	"github.com/berth-scheduler/berth/host/internal/store"
 	"github.com/berth-scheduler/berth/host/internal/strategy"
 )
@@ -27,10 +28,14 @@ type run struct {
 	state  *state.State
 	loop   *loop.Loop
 	writer *write.Writer
+	roster *roster.Roster
 	// seq is that of the last event. Only commits use it, and they never overlap.
 	seq uint64
 	// broken takes a failure of the store that no commit saw.
 	broken chan error
+	// life ends when the run is released.
+	life context.Context
+	end  context.CancelFunc
 }
 
 // boot opens the store and starts a run, at a start and after a failure alike.
@@ -41,6 +46,7 @@ func (e *Engine) boot(ctx context.Context, policy *state.Policy) (*run, error) {
 	if r.store, err = e.openStore(); err != nil {
 		return nil, err
 	}
+	r.life, r.end = context.WithCancel(e.life)
 	if err := r.restore(ctx, policy); err != nil {
 		return nil, errors.Join(err, r.release())
 	}
@@ -89,7 +95,8 @@ func (r *run) restore(ctx context.Context, given *state.Policy) error {
 		return err
 	}
 	r.state.Catalog.Unlock(r.state.Strategies, true)
-	return nil
+	r.roster, err = openRoster(e.opts.HostTimeout, stored.Marks)
+	return err
 }
 
 // openLoader waits for the store's lock, since the cache is in the data folder.
@@ -159,6 +166,9 @@ func (r *run) Flush() (commit func() error) {
 		e.metrics.Commit(time.Since(start), batch.Events)
 		e.shown.Store(now)
 		e.tokens.Apply(batch.Tokens)
+		for _, host := range batch.Hosts {
+			r.roster.Changed(host.Key)
+		}
 		e.view.Apply(batch)
 		return nil
 	}
@@ -182,9 +192,16 @@ func (r *run) marks(ctx context.Context) (marks map[string]string, err error) {
 	return marks, err
 }
 
+// during returns a context that also ends with the run, for a wait that the next run would know nothing of.
+func (r *run) during(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(r.life, func() { cancel(loop.ErrStopped) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
 // release closes what a run holds, once its loop has ended or if it never had one.
 func (r *run) release() error {
-	if r.state != nil {
+	if r.end(); r.state != nil {
 		r.state.Close()
 	}
 	return r.store.Close()

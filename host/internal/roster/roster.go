@@ -19,6 +19,9 @@ type Holder struct {
 	Token    string `json:"token"`
 	Key      string `json:"key"`
 	Instance string `json:"instance"`
+	// Ousted is the credential of the agent that it took over from. That stays
+	// valid so that its holder can be told to stop what it runs.
+	Ousted string `json:"ousted,omitempty"`
 }
 
 // Roster is safe for concurrent use.
@@ -50,11 +53,18 @@ type line struct {
 
 // New starts a roster in which every holder has the full time to be heard.
 func New(timeout time.Duration, holders map[string]Holder, now time.Time) *Roster {
-	r := &Roster{timeout: timeout, lines: map[string]*line{}, enrolling: map[string]bool{}, swept: now, excused: now.Add(reconnectTime)}
+	r := &Roster{timeout: timeout, lines: map[string]*line{}, enrolling: map[string]bool{}, swept: now, excused: now}
 	for host, holder := range holders {
-		r.lines[host] = &line{holder: holder}
+		r.lines[host], r.excused = &line{holder: holder}, now.Add(reconnectTime)
 	}
 	return r
+}
+
+// Empty reports whether no host has an agent.
+func (r *Roster) Empty() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.lines) == 0
 }
 
 // Enrol keeps other joins and registrations away from a host until done is called.

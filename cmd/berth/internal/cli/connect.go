@@ -43,32 +43,75 @@ func Client(cmd *cobra.Command) (api.Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := cmp.Or(settings.GetString("data"), DefaultDataDir())
-	server := settings.GetString("server")
-	if server == "" || cmd.Flags().Changed("data") && !cmd.Flags().Changed("server") {
-		announced, _ := readLine(filepath.Join(data, serverURLFile))
-		server = cmp.Or(announced, server, "http://"+DefaultListen)
-	}
-	token, err := findToken(cmd, settings, server, data)
+	server := Locate(cmd, settings)
+	token, err := server.Token()
 	if err != nil {
 		return nil, err
 	}
-	return client.New(client.Options{Server: server, Token: token, CAFile: settings.GetString("ca-file")})
+	return server.As(token)
 }
 
-func findToken(cmd *cobra.Command, settings *viper.Viper, server, data string) (string, error) {
-	token, file := settings.GetString("token"), settings.GetString("token-file")
-	switch {
-	case file != "" && (token == "" || cmd.Flags().Changed("token-file") || os.Getenv("BERTH_TOKEN_FILE") != "" && os.Getenv("BERTH_TOKEN") == ""):
-		return readLine(file)
-	case token != "":
-		return token, nil
-	case !isLoopback(server):
-		return "", fmt.Errorf("no token for %s: set BERTH_TOKEN or --token-file; the local admin token is sent only to loopback", server)
+// ErrNoLocalToken is the lack of a token where no server has started on the data folder yet.
+var ErrNoLocalToken = errors.New("no token")
+
+// Server is where the settings say that a server is, and where a token for it is.
+type Server struct {
+	URL, Data string
+	// local is set if the data folder has the last word on the URL.
+	local                    bool
+	token, tokenFile, caFile string
+}
+
+// Locate reads the settings that Connect adds.
+func Locate(cmd *cobra.Command, settings *viper.Viper) Server {
+	flags, named := cmd.Flags(), settings.GetString("server")
+	s := Server{
+		URL: cmp.Or(named, "http://"+DefaultListen), Data: cmp.Or(settings.GetString("data"), DefaultDataDir()),
+		local: named == "" || flags.Changed("data") && !flags.Changed("server"),
+		token: settings.GetString("token"), caFile: settings.GetString("ca-file"),
 	}
-	token, err := readLine(filepath.Join(data, adminTokenFile))
+	if s.token == "" || flags.Changed("token-file") || os.Getenv("BERTH_TOKEN_FILE") != "" && os.Getenv("BERTH_TOKEN") == "" {
+		s.tokenFile = settings.GetString("token-file")
+	}
+	return s.Current()
+}
+
+// Current follows a local server that has announced another URL.
+func (s Server) Current() Server {
+	if s.local {
+		announced, _ := readLine(filepath.Join(s.Data, serverURLFile))
+		s.URL = cmp.Or(announced, s.URL)
+	}
+	return s
+}
+
+// As returns a client that sends a token.
+func (s Server) As(token string) (*client.Client, error) {
+	return client.New(client.Options{Server: s.URL, Token: token, CAFile: s.caFile})
+}
+
+// TokenFiles are the files that may hold a token for the server.
+func (s Server) TokenFiles() []string {
+	files := []string{filepath.Join(s.Data, adminTokenFile)}
+	if s.tokenFile != "" {
+		files = append(files, s.tokenFile)
+	}
+	return files
+}
+
+// Token returns the one that the settings give, or else the local admin's.
+func (s Server) Token() (string, error) {
+	switch {
+	case s.tokenFile != "":
+		return readLine(s.tokenFile)
+	case s.token != "":
+		return s.token, nil
+	case !isLoopback(s.URL):
+		return "", fmt.Errorf("no token for %s: set BERTH_TOKEN or --token-file; the local admin token is sent only to loopback", s.URL)
+	}
+	token, err := readLine(filepath.Join(s.Data, adminTokenFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("no token: %s has no %s; start a server with `berth serve`, name its folder with --data, or set BERTH_TOKEN", data, adminTokenFile)
+		return "", fmt.Errorf("%w: %s has no %s; start a server with `berth serve`, name its folder with --data, or set BERTH_TOKEN", ErrNoLocalToken, s.Data, adminTokenFile)
 	} else if err != nil {
 		return "", fmt.Errorf("no token: %w; set BERTH_TOKEN to one from `berth token create`", err)
 	}
@@ -127,6 +170,25 @@ func Names[T api.Object](list func(api.Service, context.Context, api.Query) (api
 		}
 		return names, err
 	})
+}
+
+// CompleteTask completes the job first, and then its indexes.
+func CompleteTask(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	job, _, hasJob := strings.Cut(typed, "/")
+	if !hasJob {
+		jobs, directive := Names(api.Service.Jobs)(cmd, args, typed)
+		for i := range jobs {
+			jobs[i] += "/"
+		}
+		return jobs, directive | cobra.ShellCompDirectiveNoSpace
+	}
+	return Live(func(ctx context.Context, service api.Service, _ string) (names []string, err error) {
+		page, err := service.Tasks(ctx, api.Query{Name: job})
+		for _, task := range page.Items {
+			names = append(names, api.TaskName(task.Job, task.Index))
+		}
+		return names, err
+	})(cmd, args, typed)
 }
 
 // justBefore returns a name that sorts right before those that begin with prefix.

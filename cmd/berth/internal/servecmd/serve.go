@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/cmd/berth/internal/objectcmd"
 	"github.com/berth-scheduler/berth/host"
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/manifest"
@@ -35,14 +36,18 @@ from BERTH_NAME in the environment, then from the config file.`,
   berth serve --listen :7420 --tls-cert berth.crt --tls-key berth.key`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := fillFlags(cmd, s.config); err != nil {
+			found, err := cli.Settings(cmd, s.config)
+			if err != nil {
+				return err
+			}
+			if err := cli.FillFlags(cmd, found); err != nil {
 				return err
 			}
 			return s.run(cmd)
 		},
 	}
 	s.addFlags(cmd)
-	return []*cobra.Command{cmd}
+	return []*cobra.Command{cli.Configurable(cmd)}
 }
 
 // run checks all that it can before it touches the data folder.
@@ -97,21 +102,15 @@ func readObjects(cmd *cobra.Command, files []string) ([]manifest.Entry, error) {
 		return nil, nil
 	}
 	entries, err := manifest.Read(files, cmd.InOrStdin())
-	for _, entry := range entries {
-		if entry.At != 0 || entry.Delete {
-			return nil, fmt.Errorf("%s: at and delete are only for berth simulate", entry.Pos)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return entries, err
+	return entries, objectcmd.Untime(cmd, entries, false)
 }
 
 // apply fails with every refusal.
 func apply(ctx context.Context, berth api.Service, entries []manifest.Entry, log *slog.Logger) error {
-	objects := make([]api.Object, len(entries))
-	for i, entry := range entries {
-		objects[i] = entry.Object
-	}
-	results, err := berth.Apply(ctx, objects, api.ApplyOptions{})
+	results, err := objectcmd.Apply(ctx, berth, entries, api.ApplyOptions{})
 	if err != nil {
 		return err
 	}

@@ -1,21 +1,14 @@
 package servecmd
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
-	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-	"github.com/spf13/cast"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
 	"github.com/berth-scheduler/berth/host"
@@ -31,9 +24,6 @@ type settings struct {
 	logLevel          slog.Level
 	logJSON           bool
 }
-
-// clientSettings may share the file with the server's.
-var clientSettings = []string{"server", "token", "token-file", "ca-file"}
 
 func (s *settings) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -67,6 +57,13 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 		}
 		return err
 	})
+	parsed("host-timeout", "the `duration` of silence after which an agent's host is marked down", api.Duration(host.DefaultHostTimeout).String(), func(text string) error {
+		timeout, err := api.ParseDuration(text)
+		if s.HostTimeout = time.Duration(timeout); err == nil && (s.HostTimeout < host.MinHostTimeout || s.HostTimeout > host.MaxHostTimeout) {
+			return fmt.Errorf("%s is not between %s and %s", text, api.Duration(host.MinHostTimeout), api.Duration(host.MaxHostTimeout))
+		}
+		return err
+	})
 	parsed("keep-finished", "the `number` of finished tasks to keep", strconv.Itoa(host.DefaultKeepFinished), positive(&s.KeepFinished))
 	parsed("keep-events", "the `number` of events to keep", strconv.Itoa(host.DefaultKeepEvents), positive(&s.KeepEvents))
 	parsed("log-level", "the least `level` to log: debug, info, warn or error", "info", func(text string) error {
@@ -92,82 +89,6 @@ func positive(target *int) func(string) error {
 		}
 		return nil
 	}
-}
-
-// fillFlags gives each flag that was not typed its value from the environment
-// or the config file, so that one parser checks a setting wherever it comes from.
-func fillFlags(cmd *cobra.Command, configFile string) error {
-	found, err := cli.Settings(cmd, configFile)
-	if err != nil {
-		return err
-	}
-	var flags []*pflag.Flag
-	known := slices.Clone(clientSettings)
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Name != "help" && flag.Name != "config" {
-			flags, known = append(flags, flag), append(known, flag.Name)
-		}
-	})
-	for _, key := range slices.Sorted(slices.Values(found.AllKeys())) {
-		if name, _, _ := strings.Cut(key, "."); found.InConfig(key) && !slices.Contains(known, name) {
-			return fmt.Errorf("%s: unknown setting %q; did you mean %s?", found.ConfigFileUsed(), key, nearest(key, known))
-		}
-	}
-	for _, flag := range flags {
-		if flag.Changed || !found.IsSet(flag.Name) {
-			continue
-		}
-		source := "BERTH_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if os.Getenv(source) == "" {
-			source = found.ConfigFileUsed() + ": " + flag.Name
-		}
-		if err := set(flag, found.Get(flag.Name)); err != nil {
-			return fmt.Errorf("%s: %w", source, err)
-		}
-	}
-	return nil
-}
-
-func set(flag *pflag.Flag, value any) error {
-	values := []any{value}
-	if _, repeats := flag.Value.(pflag.SliceValue); repeats {
-		values = each(value)
-	}
-	for _, value := range values {
-		text, err := cast.ToStringE(value)
-		if err != nil {
-			return errors.New("expected one value, found a list or a map")
-		}
-		if err := flag.Value.Set(strings.TrimSpace(text)); errors.Is(err, strconv.ErrSyntax) {
-			return fmt.Errorf("%q is not true or false", text)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// each reads a repeatable setting: a list, a map for NAME=VALUE, or text with commas.
-func each(value any) (values []any) {
-	switch value := value.(type) {
-	case []any:
-		return value
-	case map[string]any:
-		for _, name := range slices.Sorted(maps.Keys(value)) {
-			values = append(values, fmt.Sprintf("%s=%v", name, value[name]))
-		}
-	default:
-		for part := range strings.SplitSeq(fmt.Sprint(value), ",") {
-			values = append(values, part)
-		}
-	}
-	return values
-}
-
-func nearest(name string, known []string) string {
-	return slices.MinFunc(known, func(a, b string) int {
-		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
-	})
 }
 
 func (s *settings) logger(w io.Writer) *slog.Logger {

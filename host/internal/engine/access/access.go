@@ -2,6 +2,8 @@
 package access
 
 import (
+	"strings"
+
 	"github.com/berth-scheduler/berth/host/api"
 )
 
@@ -31,39 +33,51 @@ func Admin(user api.User, action string) error {
 // Write checks what can be told from an object's kind and name alone.
 func Write(user api.User, ref api.Ref) error {
 	switch {
+	case user.Bound:
+		return api.ErrForbidden.Errorf("the token of %s is for berth agent, and changes nothing in any other way", user.Name)
 	case user.Role == api.RoleAdmin,
-		user.Role == api.RoleUser && ref.Kind == api.KindJob,
+		user.Role == api.RoleUser && (ref.Kind == api.KindJob || ref.Kind == api.KindReservation),
 		user.Role == api.RoleAgent && ref == api.Ref{Kind: api.KindHost, Name: user.Name}:
 		return nil
 	case user.Role == api.RoleUser:
-		return api.ErrForbidden.Errorf("%s has the role user, which changes only its own jobs", user.Name)
+		return api.ErrForbidden.Errorf("%s has the role user, which changes only its own jobs and reservations", user.Name)
 	case user.Role == api.RoleAgent:
 		return api.ErrForbidden.Errorf("%s has the role agent, which changes only the host %s", user.Name, user.Name)
 	}
 	return api.ErrForbidden.Errorf("%s has the role %s, which changes nothing", user.Name, user.Role)
 }
 
-// Own checks that the user may touch each job among the objects: a write's old and new.
+// Own checks that the user may touch each job or reservation among the objects: a write's old and new.
 func Own(user api.User, objects ...api.Object) error {
 	for _, object := range objects {
-		if job, ok := object.(*api.Job); ok && user.Role != api.RoleAdmin && job.Owner != user.Name {
-			return api.ErrForbidden.Errorf("the owner of job %s is %s, and %s may change only its own jobs", job.Name, job.Owner, user.Name)
+		if owned, ok := object.(api.Owned); ok && user.Role != api.RoleAdmin && owned.Standing().Owner != user.Name {
+			ref := object.Ref()
+			return api.ErrForbidden.Errorf("the owner of %s %s is %s, and %s may change only its own %s",
+				strings.ToLower(string(ref.Kind)), ref.Name, owned.Standing().Owner, user.Name, ref.Kind.Plural())
 		}
 	}
 	return nil
 }
 
-// Priority holds a job to the highest priority that its pool opens to users.
-func Priority(user api.User, job *api.Job, pool *api.Pool) error {
-	if user.Role != api.RoleAdmin && job.Priority > pool.MaxUserPriority {
-		return api.ErrForbidden.Errorf("priority %d is above the max_user_priority of pool %s, which is %d", job.Priority, pool.Name, pool.MaxUserPriority)
+// Priority holds a job or a reservation to the highest priority that its pool opens to users.
+func Priority(user api.User, object api.Owned, pool *api.Pool) error {
+	if priority := object.Standing().Priority; user.Role != api.RoleAdmin && priority > pool.MaxUserPriority {
+		return api.ErrForbidden.Errorf("priority %d is above the max_user_priority of pool %s, which is %d", priority, pool.Name, pool.MaxUserPriority)
 	}
 	return nil
 }
 
-// EndTask checks that the user may report the end of a job's task on a host.
+// Log checks that the user may read the output of a job's tasks.
+func Log(user api.User, job *api.Job) error {
+	if !seesSecrets(user, job) {
+		return api.ErrForbidden.Errorf("only admins and its owner, %s, may read the logs of job %s", job.Owner, job.Name)
+	}
+	return nil
+}
+
+// EndTask checks that the user may report the end or a checkpoint of a job's task on a host.
 func EndTask(user api.User, job *api.Job, host string) error {
-	if user.Role == api.RoleAgent {
+	if user.Role == api.RoleAgent && !user.Bound {
 		if host != user.Name {
 			return api.ErrForbidden.Errorf("the agent %s reports only the tasks on its own host", user.Name)
 		}

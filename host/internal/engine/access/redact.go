@@ -5,10 +5,14 @@ import "github.com/berth-scheduler/berth/host/api"
 // Hidden stands in for a value that the user may not see.
 const Hidden = "(hidden)"
 
-// RedactJob hides the values of a job's environment from all but admins and its
-// owner. An agent's name is a host's, so it owns nothing.
+// seesSecrets holds for admins and a job's owner. An agent's name is a host's, so it owns nothing.
+func seesSecrets(user api.User, job *api.Job) bool {
+	return user.Role == api.RoleAdmin || user.Role != api.RoleAgent && user.Name == job.Owner
+}
+
+// RedactJob hides the values of a job's environment from all but admins and its owner.
 func RedactJob(user api.User, job *api.Job) {
-	if user.Role == api.RoleAdmin || user.Role != api.RoleAgent && user.Name == job.Owner {
+	if seesSecrets(user, job) {
 		return
 	}
 	for name := range job.Env {

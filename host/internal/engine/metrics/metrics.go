@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/roster"
 )
 
 // Sources are read at each scrape. None of them waits for the loop.
@@ -14,6 +15,7 @@ type Sources struct {
 	Pools    func(api.Query) (api.Page[*api.Pool], error)
 	Bindings func() []api.Binding
 	Ready    func() error
+	Agents   func() roster.Health
 }
 
 // Metrics is a prometheus.Collector.

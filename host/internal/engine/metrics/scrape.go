@@ -25,8 +25,11 @@ var (
 	health    = prometheus.NewDesc("berth_strategy_health", "1 for the state of health that the strategy is in.", []string{"pool", "role", "strategy", "health"}, nil)
 	compared  = prometheus.NewDesc("berth_shadow_compared_total", "Decisions that a shadow was asked about too.", slotLabels, nil)
 	disagreed = prometheus.NewDesc("berth_shadow_disagreed_total", "Decisions that a shadow would have made otherwise.", slotLabels, nil)
+	agents    = prometheus.NewDesc("berth_agents", "Agents' hosts that are not marked down.", nil, nil)
+	silent    = prometheus.NewDesc("berth_agents_silent", "Those of them that have not been heard for half of the host timeout.", nil, nil)
+	outage    = prometheus.NewDesc("berth_agent_outage", "1 while so many agents are silent that no host is marked down.", nil, nil)
 
-	scraped = []*prometheus.Desc{ready, hosts, jobs, pending, placed, capacity, allocated, calls, faults, health, compared, disagreed}
+	scraped = []*prometheus.Desc{ready, agents, silent, outage, hosts, jobs, pending, placed, capacity, allocated, calls, faults, health, compared, disagreed}
 )
 
 type sink chan<- prometheus.Metric
@@ -49,6 +52,10 @@ func (s sink) counter(desc *prometheus.Desc, value uint64, labels ...string) {
 
 func (m *Metrics) scrape(out sink) {
 	out.flag(ready, m.sources.Ready() == nil)
+	heard := m.sources.Agents()
+	out.gauge(agents, float64(heard.Up))
+	out.gauge(silent, float64(heard.Silent))
+	out.flag(outage, heard.Outage)
 	list := func(_ context.Context, q api.Query) (api.Page[*api.Pool], error) { return m.sources.Pools(q) }
 	for pool, err := range api.All(context.Background(), list, api.Query{}) {
 		if err != nil {

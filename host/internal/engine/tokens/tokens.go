@@ -33,16 +33,20 @@ func New(req api.TokenRequest, now api.Time) (token *record.Token, secret string
 	if req.TTL < 0 {
 		return nil, "", api.ErrInvalid.Errorf("ttl: must not be negative")
 	}
+	if req.Pool != "" && role != api.RoleAgent {
+		return nil, "", api.ErrInvalid.Errorf("pool: only a token of the role agent is bound to a pool")
+	}
 	id := strings.ToLower(rand.Text()[:idLength])
 	secret = prefix + id + "_" + rand.Text() + rand.Text()
-	token = &record.Token{Token: api.Token{ID: id, User: req.User, Role: role, Created: now}, SHA256: hash(secret)}
+	token = &record.Token{Token: api.Token{ID: id, User: req.User, Role: role, Pool: req.Pool, Created: now}, SHA256: Hash(secret)}
 	if expires := now.Add(req.TTL); req.TTL > 0 && expires != api.Forever {
 		token.Expires = expires
 	}
 	return token, secret, nil
 }
 
-func hash(secret string) string {
+// Hash is what is stored of a secret.
+func Hash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
 }
@@ -52,6 +56,8 @@ type Session struct {
 	User api.User
 	// TokenID names the token, as listings and revocations do.
 	TokenID string
+	// Pool and Host are what the token is bound to, if anything.
+	Pool, Host string
 	// Ended is closed when the token is revoked.
 	Ended <-chan struct{}
 	// Expires is zero for a token that never does.
@@ -108,7 +114,7 @@ func (r *Registry) Reset(all []record.Entry[record.Token]) {
 // Authenticate checks a secret.
 func (r *Registry) Authenticate(secret string, now api.Time) (Session, error) {
 	id, _, _ := strings.Cut(strings.TrimPrefix(secret, prefix), "_")
-	sum := hash(secret)
+	sum := Hash(secret)
 	r.mu.RLock()
 	token, known := r.byID[id]
 	r.mu.RUnlock()
@@ -118,7 +124,8 @@ func (r *Registry) Authenticate(secret string, now api.Time) (Session, error) {
 	if token.Expires != 0 && now >= token.Expires {
 		return Session{}, api.ErrUnauthenticated.Errorf("the token expired at %s", token.Expires)
 	}
-	return Session{User: api.User{Name: token.User, Role: token.Role}, TokenID: id, Ended: token.ended, Expires: token.Expires}, nil
+	user := api.User{Name: token.User, Role: token.Role, Bound: token.Pool != "" || token.Host != ""}
+	return Session{User: user, TokenID: id, Pool: token.Pool, Host: token.Host, Ended: token.ended, Expires: token.Expires}, nil
 }
 
 // Has reports whether a token exists, expired or not.
