@@ -50,6 +50,7 @@ func BenchmarkAdmitWithLibrary(b *testing.B) {
 			b.Fatal(verdict.Deny)
 		}
 	}
+	b.ReportMetric(b.Elapsed().Seconds()*1e6/float64(b.N), "µs/job")
 }
 
 func BenchmarkPlacement(b *testing.B) {
