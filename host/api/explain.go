@@ -13,6 +13,8 @@ type Explanation struct {
 type TaskExplanation struct {
 	Task   Task    `json:"task"`
 	Choice *Choice `json:"choice,omitempty"`
+	// Usage is what its processes used at their agent's last heartbeat.
+	Usage Resources `json:"usage,omitempty"`
 }
 
 // Choice is recorded when a task is placed.

@@ -30,6 +30,8 @@ func Normalize(object Object) (Object, error) {
 	}
 	var c checker
 	switch given := object.(type) {
+	case *Flavor:
+		object = c.flavor(given.Clone())
 	case *Host:
 		object = c.host(given.Clone())
 	case *Job:

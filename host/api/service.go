@@ -18,6 +18,7 @@ type Service interface {
 	EndTask(ctx context.Context, end TaskEnd) error
 	// ChangeHost resizes, drains or cordons a host. A refusal is its error.
 	ChangeHost(ctx context.Context, name string, change HostChange, dryRun bool) (Result, error)
+	TaskService
 
 	Hosts(ctx context.Context, q Query) (Page[*Host], error)
 	Jobs(ctx context.Context, q Query) (Page[*Job], error)

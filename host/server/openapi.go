@@ -95,9 +95,10 @@ func (valuesSchema) Schema(huma.Registry) *huma.Schema {
 
 // required lists what a request must give of each type, objects apart, whose other fields have defaults.
 var required = map[string][]string{
-	"TaskEnd":   {"job", "attempt"},
-	"PolicySet": nil,
-	"Stage":     {"size", "duration"},
+	"TaskEnd":        {"job", "attempt"},
+	"TaskCheckpoint": {"job", "attempt"},
+	"PolicySet":      nil,
+	"Stage":          {"size", "duration"},
 }
 
 // refineSchemas says what Go's types do not.

@@ -66,7 +66,10 @@ func (c choices) override(entry manifest.Entry) (w write.Write, stands bool) {
 		return w, false
 	}
 	if entry.Delete {
-		return write.Write{Delete: &ref}, true
+		return write.Write{Delete: &ref, Force: true}, true
+	}
+	if entry.Change != nil {
+		return write.Write{Host: &write.HostChange{Name: ref.Name, HostChange: *entry.Change}}, true
 	}
 	pool, ok := entry.Object.(*api.Pool)
 	if !ok || len(c.byRole) == 0 {

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -13,9 +12,11 @@ import (
 type Result struct {
 	Summary Summary `json:"summary"`
 	// Tasks has the finished ones too, but not those of deleted jobs.
-	Tasks   []*api.Task  `json:"tasks"`
-	Hosts   []*api.Host  `json:"hosts"`
-	Refused []api.Result `json:"refused"`
+	Tasks []*api.Task `json:"tasks"`
+	Hosts []*api.Host `json:"hosts"`
+	// Reservations has each with its allocation.
+	Reservations []*api.Reservation `json:"reservations"`
+	Refused      []api.Result       `json:"refused"`
 	// Warned are the accepted writes that a policy warned of.
 	Warned []api.Result `json:"warned,omitempty"`
 }
@@ -25,11 +26,15 @@ type Summary struct {
 	Tasks       int `json:"tasks"`
 	Placed      int `json:"placed"`
 	Pending     int `json:"pending"`
+	Stopping    int `json:"stopping"`
 	Done        int `json:"done"`
 	Failed      int `json:"failed"`
 	Preemptions int `json:"preemptions"`
 	// Allocated is the share of each resource's capacity that is taken, from 0 to 1. An unlimited one has none.
-	Allocated      map[string]float64 `json:"allocated"`
+	Allocated map[string]float64 `json:"allocated"`
+	// PeakAllocated is the most that it has been, and MeanAllocated its average over the run.
+	PeakAllocated  map[string]float64 `json:"peak_allocated"`
+	MeanAllocated  map[string]float64 `json:"mean_allocated"`
 	StrategyFaults uint64             `json:"strategy_faults"`
 	// Strategies are those that placed a task, in the order of their first.
 	Strategies []Decider `json:"strategies"`
@@ -64,12 +69,14 @@ func (t *tally) written(result api.Result) {
 }
 
 func (t *tally) placed(batch *record.Batch) {
+	// A task that gave way and was placed again is listed before others that were placed sooner.
+	counted := t.lastAllocation
 	for _, entry := range batch.Tasks {
 		task := entry.Value
-		if task == nil || task.Allocation <= t.lastAllocation {
+		if task == nil || task.Allocation <= counted || task.Choice.Decider == nil {
 			continue
 		}
-		t.lastAllocation = task.Allocation
+		t.lastAllocation = max(t.lastAllocation, task.Allocation)
 		who := task.Choice.Decider
 		i := slices.IndexFunc(t.deciders, func(d Decider) bool {
 			return d.Name == who.Name && d.Digest == who.Digest && d.Fallback == who.Fallback
@@ -92,8 +99,15 @@ func (s *simulation) result(ctx context.Context) (_ *Result, err error) {
 	if r.Hosts, err = all(ctx, s.view.Hosts); err != nil {
 		return nil, err
 	}
+	reservations := func(q api.Query) (api.Page[*api.Reservation], error) {
+		q.Allocation = true
+		return s.view.Reservations(q, s.now())
+	}
+	if r.Reservations, err = all(ctx, reservations); err != nil {
+		return nil, err
+	}
 	r.Summary.count(r.Tasks)
-	r.Summary.Allocated = allocatedShares(r.Hosts)
+	r.Summary.Allocated, r.Summary.PeakAllocated, r.Summary.MeanAllocated = s.load.shares()
 	return r, nil
 }
 
@@ -121,20 +135,5 @@ func (s *Summary) count(tasks []*api.Task) {
 		s.Preemptions += task.Preemptions
 	}
 	s.Tasks, s.Placed, s.Pending = len(tasks), states[api.TaskPlaced], states[api.TaskPending]
-	s.Done, s.Failed = states[api.TaskDone], states[api.TaskFailed]
-}
-
-func allocatedShares(hosts []*api.Host) map[string]float64 {
-	capacity, allocated := api.Totals{}, api.Totals{}
-	for _, host := range hosts {
-		capacity.Add(host.Capacity, 1)
-		allocated.Add(host.Status.Allocated, 1)
-	}
-	shares := map[string]float64{}
-	for resource, total := range capacity {
-		if whole := total.Float(); !math.IsInf(whole, 1) {
-			shares[resource] = allocated[resource].Float() / whole
-		}
-	}
-	return shares
+	s.Stopping, s.Done, s.Failed = states[api.TaskStopping], states[api.TaskDone], states[api.TaskFailed]
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/record"
 )
 
-// running holds the placed tasks that will end, by when.
+// running holds the tasks that will end by themselves, by when.
 type running struct {
 	byEnd *btree.BTreeG[*record.Task]
 	// byJob is by the job's ID and then by index.
@@ -39,7 +39,7 @@ func (r running) follow(batch *record.Batch) {
 				delete(r.byJob, entry.JobID)
 			}
 		}
-		if task := entry.Value; task != nil && task.State == api.TaskPlaced && task.Due != 0 {
+		if task := entry.Value; task != nil && (task.State == api.TaskPlaced || task.State == api.TaskStopping) && task.Due != 0 {
 			if tasks == nil {
 				tasks = map[int]*record.Task{}
 			}
@@ -58,5 +58,5 @@ func (r running) nextEnd() api.Time {
 
 func (r running) takeNext() api.TaskEnd {
 	task, _ := r.byEnd.PopMin()
-	return api.TaskEnd{Job: task.Job, Index: task.Index, Attempt: task.Attempt, Allocation: task.Allocation}
+	return api.TaskEnd{Job: task.Job, Index: task.Index, Attempt: task.Attempt, Allocation: task.Allocation, Cause: api.EndOwn}
 }

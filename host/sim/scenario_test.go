@@ -23,7 +23,7 @@ import (
 type scenario struct {
 	Name   string
 	Policy []string
-	Until  api.Duration
+	Until  *api.Duration
 	// Objects are manifests. With repeat and every, one stands for that many jobs, that many seconds apart.
 	Objects []map[string]json.RawMessage
 	Expect  struct {
@@ -37,6 +37,8 @@ type scenario struct {
 		Error string
 		// Invalid either fails the run or is refused, with About in the message.
 		Invalid, About string
+		// Overcommitted lifts the check of capacity.
+		Overcommitted bool
 	}
 }
 
@@ -106,7 +108,9 @@ func (s scenario) check(t *testing.T, opts sim.Options) {
 	}
 	require.NoError(t, err)
 	assert.Zero(t, result.Summary.StrategyFaults)
-	assertNothingIsOverfilled(t, entries, result.Tasks)
+	if !s.Expect.Overcommitted {
+		assertNothingIsOverfilled(t, entries, result.Tasks)
+	}
 	s.checkTasks(t, result.Tasks, family)
 	s.checkRefusals(t, result.Refused)
 }
@@ -163,7 +167,7 @@ func assertNothingIsOverfilled(t *testing.T, entries []manifest.Entry, tasks []*
 		}
 	}
 	for _, task := range tasks {
-		if task.State != api.TaskPlaced {
+		if task.State != api.TaskPlaced && task.State != api.TaskStopping {
 			continue
 		}
 		takes := maps.Clone(sizes[task.Job])

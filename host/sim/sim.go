@@ -34,8 +34,8 @@ type Options struct {
 	// Strategies fill their roles in every pool, whatever the entries say.
 	Strategies []api.UseStrategy
 	Policies   api.PolicySet
-	// Until is the last instant. With zero, the run goes on while anything lies ahead.
-	Until api.Duration
+	// Until is the last instant. With nil, the run goes on while anything lies ahead.
+	Until *api.Duration
 	// PluginDir is where process strategies start from, and CacheDir keeps compiled modules.
 	PluginDir, CacheDir string
 	// Builtins are compiled-in strategies beside the shipped ones.
@@ -59,6 +59,7 @@ type simulation struct {
 	chosen  choices
 	running running
 	tally   tally
+	load    utilisation
 }
 
 // Run simulates the entries. A refusal by a policy or by the core is part of
@@ -68,7 +69,7 @@ func Run(ctx context.Context, entries []manifest.Entry, opts Options) (_ *Result
 		return nil, err
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	s := &simulation{opts: opts, view: view.New(0), ahead: slices.Clone(entries), total: len(entries), running: newRunning()}
+	s := &simulation{opts: opts, view: view.New(0), ahead: slices.Clone(entries), total: len(entries), running: newRunning(), load: newUtilisation()}
 	s.clock.Store(int64(Start))
 	slices.SortStableFunc(s.ahead, func(a, b manifest.Entry) int { return cmp.Compare(a.At, b.At) })
 
@@ -95,12 +96,15 @@ func Run(ctx context.Context, entries []manifest.Entry, opts Options) (_ *Result
 }
 
 func check(entries []manifest.Entry, opts Options) error {
-	if opts.Until < 0 || Start.Add(opts.Until) == api.Forever {
+	if until := opts.Until; until != nil && (*until < 0 || Start.Add(*until) == api.Forever) {
 		return api.ErrInvalid.Errorf("until: want a time from 0 to 260 years")
 	}
 	for _, entry := range entries {
 		if entry.Object == nil || entry.At < 0 || Start.Add(entry.At) == api.Forever {
 			return api.ErrInvalid.Errorf("%s: an entry needs an object, and an `at` from 0 to 260 years", entry.Pos)
+		}
+		if entry.Change != nil && (entry.Delete || entry.Object.Ref().Kind != api.KindHost) {
+			return api.ErrInvalid.Errorf("%s: a change is for a host that is not deleted", entry.Pos)
 		}
 	}
 	return nil
@@ -136,8 +140,8 @@ func (s *simulation) run(ctx context.Context) error {
 		return err
 	}
 	end := api.Forever
-	if s.opts.Until > 0 {
-		end = Start.Add(s.opts.Until)
+	if s.opts.Until != nil {
+		end = Start.Add(*s.opts.Until)
 	}
 	for at := Start; at <= end && at != api.Forever; at = s.next() {
 		if err := s.instant(ctx, at); err != nil {
@@ -145,6 +149,7 @@ func (s *simulation) run(ctx context.Context) error {
 		}
 	}
 	if end != api.Forever {
+		s.load.hold(end - s.now())
 		s.clock.Store(int64(end))
 	}
 	return nil
@@ -152,6 +157,7 @@ func (s *simulation) run(ctx context.Context) error {
 
 // instant ends the tasks that are due, then applies objects, then places.
 func (s *simulation) instant(ctx context.Context, at api.Time) error {
+	s.load.hold(at - s.now())
 	s.clock.Store(int64(at))
 	s.state.Advance(at)
 	if err := s.endTasks(); err != nil {
@@ -179,10 +185,11 @@ func (s *simulation) next() api.Time {
 	if len(s.ahead) > 0 {
 		next = min(next, Start.Add(s.ahead[0].At))
 	}
-	if next == api.Forever && !s.state.Core.Pending() {
+	// With no end given, the run must not go on for what the core would do for ever.
+	if next == api.Forever && s.opts.Until == nil && !s.state.Core.Pending() {
 		return api.Forever
 	}
-	return min(next, s.state.Core.Next())
+	return max(min(next, s.state.Core.Next()), s.now())
 }
 
 func (s *simulation) endTasks() error {
@@ -200,7 +207,7 @@ func (s *simulation) endTasks() error {
 
 // checkFinite refuses to restart a job that nothing ahead could ever stop.
 func (s *simulation) checkFinite(name string) error {
-	if s.opts.Until > 0 || len(s.ahead) > 0 {
+	if s.opts.Until != nil || len(s.ahead) > 0 {
 		return nil
 	}
 	job := s.state.Core.Lookup(api.Ref{Kind: api.KindJob, Name: name}).(*api.Job)
@@ -234,4 +241,5 @@ func (s *simulation) flush() {
 	s.view.Apply(batch)
 	s.running.follow(batch)
 	s.tally.placed(batch)
+	s.load.follow(batch)
 }

@@ -44,7 +44,8 @@ func TestSummary(t *testing.T) {
 		"Job train, count: 3, size: {gpu: 0.75, memory: 1Gi}", "Job lost, pool: none")
 	summary, err := json.Marshal(result.Summary)
 	require.NoError(t, err)
-	assert.JSONEq(t, `{"tasks": 4, "placed": 2, "pending": 1, "done": 1, "failed": 0, "preemptions": 0, "allocated": {"cpu": 0, "gpu": 0.75},
+	assert.JSONEq(t, `{"tasks": 4, "placed": 2, "pending": 1, "stopping": 0, "done": 1, "failed": 0, "preemptions": 0, "allocated": {"cpu": 0, "gpu": 0.75},
+		"peak_allocated": {"cpu": 0.25, "gpu": 0.75}, "mean_allocated": {"cpu": 0.25, "gpu": 0.75},
 		"strategy_faults": 0, "strategies": [{"name": "pack", "placements": 3}], "end": "2000-01-01T00:01:30Z", "elapsed": "1m30s"}`, string(summary))
 	require.Len(t, result.Refused, 1)
 	assert.Equal(t, "lost", result.Refused[0].Name)
@@ -75,7 +76,7 @@ func TestJobThatRestartsForEverNeedsAnEnd(t *testing.T) {
 	_, err := sim.Run(t.Context(), entries(t, lines...), sim.Options{})
 	assert.ErrorContains(t, err, "--until")
 
-	result := run(t, sim.Options{Until: api.Duration(time.Hour)}, lines...)
+	result := run(t, sim.Options{Until: new(api.Duration(time.Hour))}, lines...)
 	assert.Equal(t, 3, result.Tasks[0].Attempt)
 	assert.Equal(t, api.Duration(time.Hour), result.Summary.Elapsed)
 	assert.Empty(t, run(t, sim.Options{}, append(lines, "Job j, delete: true, at: 1h")...).Tasks)

@@ -80,8 +80,13 @@ func (s service) Explain(ctx context.Context, ref api.Ref) (*api.Explanation, er
 	var explanation *api.Explanation
 	err = s.enter(s.writes, func(r *run) error {
 		return r.do(ctx, func(st *state.State) (err error) {
-			explanation, err = st.Core.Explain(job, index)
-			return err
+			if explanation, err = st.Core.Explain(job, index); err != nil {
+				return err
+			}
+			for i := range explanation.Tasks {
+				explanation.Tasks[i].Usage = r.usage(&explanation.Tasks[i].Task)
+			}
+			return nil
 		})
 	})
 	if err != nil {

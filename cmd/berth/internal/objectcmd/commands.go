@@ -11,9 +11,12 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 )
 
-// Commands returns apply, get, delete, explain, events, task and token.
+// Commands returns apply, get, delete, explain, events, task, token, and the commands that change a host.
 func Commands() []*cobra.Command {
-	commands := []*cobra.Command{applyCommand(), getCommand(), deleteCommand(), explainCommand(), eventsCommand(), taskCommand(), tokenCommand()}
+	commands := []*cobra.Command{
+		applyCommand(), getCommand(), deleteCommand(), explainCommand(), eventsCommand(), taskCommand(), tokenCommand(),
+		resizeCommand(), drainCommand(), cordonCommand(), uncordonCommand(),
+	}
 	for _, cmd := range commands {
 		cli.Connect(cmd)
 	}
@@ -69,11 +72,12 @@ func completeTarget(kinds []api.Kind, spell func(api.Kind) string) cobra.Complet
 }
 
 var nameCompletions = map[api.Kind]cobra.CompletionFunc{
-	api.KindHost:     cli.Names(api.Service.Hosts),
-	api.KindJob:      cli.Names(api.Service.Jobs),
-	api.KindPool:     cli.Names(api.Service.Pools),
-	api.KindStrategy: cli.Names(api.Service.Strategies),
-	api.KindTask:     completeTask,
+	api.KindHost:        cli.Names(api.Service.Hosts),
+	api.KindJob:         cli.Names(api.Service.Jobs),
+	api.KindPool:        cli.Names(api.Service.Pools),
+	api.KindReservation: cli.Names(api.Service.Reservations),
+	api.KindStrategy:    cli.Names(api.Service.Strategies),
+	api.KindTask:        completeTask,
 }
 
 // completeTask completes the job first, and then its indexes.

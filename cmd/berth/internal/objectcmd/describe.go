@@ -34,12 +34,17 @@ func explainHost(cmd *cobra.Command, service api.Service, name string, format cl
 		return err
 	}
 	tasks.Items = slices.DeleteFunc(tasks.Items, func(t *api.Task) bool { return t.State != api.TaskPlaced && t.State != api.TaskStopping })
+	// Those that are stopping come first.
+	slices.SortStableFunc(tasks.Items, func(a, b *api.Task) int { return cmp.Compare(b.State, a.State) })
 	return format.Print(cmd, hostReport{host, tasks.Items}, func(w io.Writer) error {
 		cli.Linef(w, "Host %s in pool %s: %s, %s", host.Name, host.Pool, hostState(host), cli.Count(host.Status.Tasks, "task"))
 		if len(host.Labels) > 0 {
 			cli.Linef(w, "Labels: %s", cli.Clean(labelText(host.Labels)))
 		}
-		if host.Status.Deadline != 0 {
+		if len(host.Declared) > 0 {
+			cli.Linef(w, "Resized from %s.", host.Declared)
+		}
+		if host.Status.Deadline != 0 && host.Status.Deadline != api.Forever {
 			cli.Linef(w, "Tasks that must leave are killed at %s.", cli.Clock(host.Status.Deadline))
 		}
 		if host.Status.Blocked != "" {
@@ -59,19 +64,10 @@ func explainHost(cmd *cobra.Command, service api.Service, name string, format cl
 }
 
 func writeHostTasks(w io.Writer, host string, tasks []*api.Task) error {
-	if len(tasks) == 0 {
-		return nil
-	}
-	fmt.Fprintln(w)
-	table := cli.NewTable("TASK", "STATE", "DEVICES", "AGE")
-	for _, task := range tasks[:min(maxExamples, len(tasks))] {
-		table.Row(taskName(task), task.State, cli.Ranges(task.Devices), cli.Age(task.Started))
-	}
-	err := table.Flush(w)
-	if more := len(tasks) - maxExamples; more > 0 {
-		cli.Linef(w, "and %d more: see `berth get tasks --host %s`.", more, host)
-	}
-	return err
+	table := cli.NewTable("TASK", "STATE", "DEVICES", "AGE", "REASON")
+	return writeSome(w, tasks, "see `berth get tasks --host "+host+"`", table, func(task *api.Task) []string {
+		return []string{taskName(task), string(task.State), cli.Ranges(task.Devices), cli.Age(task.Started), joinGiven("; ", task.Reason, leaveBy(task))}
+	})
 }
 
 type poolReport struct {

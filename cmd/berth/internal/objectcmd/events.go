@@ -101,7 +101,7 @@ func concerns(event api.Event, about api.Ref) bool {
 func writeEvent(w io.Writer, event api.Event) error {
 	name, detail := event.Name, event.Message
 	if task := event.Task; task != nil {
-		name, detail = taskName(task), joinGiven(": ", whereabouts(task), detail)
+		name, detail = taskName(task), joinGiven(": ", whereabouts(task), joinGiven("; ", detail, leaveBy(task)))
 	}
 	line := fmt.Sprintf("%6d  %s  %-17s  %-24s  %s", event.Seq, cli.Clock(event.Time), event.Type, singular(event.Kind)+" "+name, detail)
 	_, err := fmt.Fprintln(w, cli.Clean(strings.TrimRight(line, " ")))

@@ -23,11 +23,13 @@ func explainCommand() *cobra.Command {
 		Long: `For a job or a task, say which strategy chose each host, with the runners-up and
 their scores; or why tasks wait, with the hosts counted by cause and the nearest miss.
 
-For a host or a pool, show how its room is used. For a strategy, show its health,
-its last fault and log, and where it disagrees as a shadow.`,
+For a host or a pool, show how its room is used. For a reservation, show what it
+holds when, why it was moved or evicted, and its jobs. For a strategy, show its
+health, its last fault and log, and where it disagrees as a shadow.`,
 		Example: `  berth explain job train
   berth explain task train/3
   berth explain host gpu-1
+  berth explain reservation nightly
   berth explain strategy pack`,
 		Args:              cobra.MaximumNArgs(2),
 		ValidArgsFunction: completeTarget(listedKinds(), singular),
@@ -49,6 +51,8 @@ its last fault and log, and where it disagrees as a shadow.`,
 			return explainHost(cmd, service, name, *format)
 		case api.KindPool:
 			return explainPool(cmd, service, name, *format)
+		case api.KindReservation:
+			return explainReservation(cmd, service, name, *format)
 		case api.KindStrategy:
 			return strategycmd.Explain(cmd, service, name, *format)
 		default:
@@ -106,6 +110,9 @@ func demands(job *api.Job) string {
 	if job.MaxPerHost > 0 {
 		parts = append(parts, fmt.Sprintf("at most %d a host", job.MaxPerHost))
 	}
+	if job.Reservation != "" {
+		parts = append(parts, "from reservation "+job.Reservation)
+	}
 	if job.Gang {
 		parts = append(parts, "all or none")
 	}
@@ -116,8 +123,14 @@ func writeTask(w io.Writer, explained api.TaskExplanation) error {
 	task, choice := &explained.Task, explained.Choice
 	state := joinGiven(" ", string(task.State), whereabouts(task))
 	cli.Linef(w, "\n%s: %s", taskName(task), cli.Clean(joinGiven(": ", state, task.Reason)))
-	if task.State == api.TaskStopping && task.KillAt != 0 && task.KillAt != api.Forever {
-		cli.Linef(w, "  It must leave by %s.", cli.Clock(task.KillAt))
+	if deadline := leaveBy(task); deadline != "" {
+		cli.Linef(w, "  It %s.", deadline)
+	}
+	if task.Preemptions > 0 {
+		cli.Linef(w, "  It has given way %s.", cli.Count(task.Preemptions, "time"))
+	}
+	if len(explained.Usage) > 0 {
+		cli.Linef(w, "  It uses %s.", explained.Usage)
 	}
 	if choice == nil || task.Host == "" {
 		return nil

@@ -19,23 +19,27 @@ func getCommand() *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
 		Use:   "get KIND [NAME]",
-		Short: "List hosts, jobs, tasks, pools or strategies",
-		Long: `List hosts, jobs, tasks, pools or strategies, in order of name.
+		Short: "List hosts, jobs, tasks, pools, reservations or strategies",
+		Long: `List hosts, jobs, tasks, pools, reservations or strategies, in order of name.
 
 Resources read as allocated/capacity. -o json always prints an array. What -o yaml
-or -o json prints of hosts, jobs, pools and strategies can be applied again.`,
+or -o json prints of anything but tasks can be applied again. Below a table of
+reservations, the plan is drawn over time.`,
 		Example: `  berth get hosts -l model=V100
   berth get job train -o yaml
+  berth get reservations --from now --to +24h
   berth get tasks train --watch
   berth get tasks --state pending --owner ada -o json`,
 		Args:              cobra.MaximumNArgs(2),
 		ValidArgsFunction: completeTarget(listedKinds(), api.Kind.Plural),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.Pool, "pool", "", "only the hosts, jobs or tasks of this `pool`")
-	flags.StringVar(&f.Owner, "owner", "", "only the jobs or tasks of this `owner`")
+	flags.StringVar(&f.Pool, "pool", "", "only the hosts, jobs, tasks or reservations of this `pool`")
+	flags.StringVar(&f.Owner, "owner", "", "only the jobs, tasks or reservations of this `owner`")
 	flags.StringVar(&f.Host, "host", "", "only the tasks on this `host`")
 	cli.WordFlag(cmd, &f.State, "state", "only tasks that are pending, placed, stopping, done or failed", api.ParseTaskState, api.TaskStates())
+	flags.TextVar(&f.From, "from", api.Moment{}, "only the reservations that hold room from this `time` on: RFC 3339, now or +2h")
+	flags.TextVar(&f.To, "to", api.Moment{}, "only the reservations that hold room before this `time`")
 	flags.StringSliceVarP(&labels, "selector", "l", nil, "only objects with this `label=value`; may repeat")
 	flags.BoolVarP(&follow, "watch", "w", false, "go on printing whatever changes")
 	cli.CompleteFlag(cmd, "pool", nameCompletions[api.KindPool])
@@ -46,7 +50,7 @@ or -o json prints of hosts, jobs, pools and strategies can be applied again.`,
 		if err != nil {
 			return err
 		}
-		f.Name = strings.Join(names, "")
+		f.Name, f.Allocation = strings.Join(names, ""), kind == api.KindReservation
 		if f.labels, err = parseFilters(cmd, kind, labels); err != nil {
 			return err
 		}
@@ -66,7 +70,10 @@ or -o json prints of hosts, jobs, pools and strategies can be applied again.`,
 			cli.Notef(cmd, "No %s found.%s", kind.Plural(), emptyHints[kind])
 			return nil
 		}
-		return p.print(items)
+		if err := p.print(items); err != nil || kind != api.KindReservation || *format != cli.Text {
+			return err
+		}
+		return drawPlans(cmd.Context(), cmd.OutOrStdout(), service, items, f.Query)
 	}
 	return cmd
 }
@@ -76,7 +83,7 @@ var emptyHints = map[api.Kind]string{api.KindStrategy: " `berth strategy list` s
 // parseFilters refuses a filter that the kind lacks, and reads the labels.
 func parseFilters(cmd *cobra.Command, kind api.Kind, labels []string) (api.Selector, error) {
 	known := listings[kind].filters
-	for _, flag := range []string{"pool", "owner", "host", "state", "selector"} {
+	for _, flag := range []string{"pool", "owner", "host", "state", "from", "to", "selector"} {
 		if cmd.Flags().Changed(flag) && !slices.Contains(known, flag) {
 			return nil, cli.Usagef("--%s does not apply to %s, which have --%s", flag, kind.Plural(), strings.Join(known, ", --"))
 		}

@@ -55,6 +55,10 @@ var listings = map[api.Kind]listing{
 		[]string{"NAME", "HOSTS", "JOBS", "PLACED", "PENDING", "CPU", "MEMORY", "GPU", "SCORER"}, []string{"selector"},
 		fetcher(api.Service.Pools, poolRow, func(p *api.Pool) (string, api.Labels) { return p.Name, p.Labels }),
 	},
+	api.KindReservation: {
+		[]string{"NAME", "POOL", "OWNER", "PRIORITY", "STATE", "START", "END", "EVERY", "PEAK"}, []string{"pool", "owner", "from", "to", "selector"},
+		fetcher(api.Service.Reservations, reservationRow, func(r *api.Reservation) (string, api.Labels) { return r.Name, r.Labels }),
+	},
 	api.KindStrategy: {
 		[]string{"NAME", "ROLE", "RUNTIME", "SOURCE", "VERSION", "DIGEST", "POOLS"}, []string{"selector"},
 		fetcher(api.Service.Strategies, strategyRow, func(s *api.Strategy) (string, api.Labels) { return s.Name, s.Labels }),
@@ -115,6 +119,8 @@ func hostState(h *api.Host) string {
 	add(h.IsCordoned() && !s.Draining, "cordoned")
 	add(len(h.CordonedDevices) > 0, "GPU "+cli.Ranges(h.CordonedDevices)+" cordoned")
 	add(s.Overcommitted, "overcommitted")
+	add(s.Stopping > 0, strconv.Itoa(s.Stopping)+" stopping")
+	add(s.Deadline != 0 && s.Deadline != api.Forever, "deadline "+cli.Clock(s.Deadline))
 	add(s.Blocked != "", "blocked")
 	add(s.HeldFor != "", "held for "+s.HeldFor)
 	add(len(s.ClaimedBy) > 0, "making room for "+cli.Some(s.ClaimedBy))
@@ -149,7 +155,16 @@ func taskRow(t *api.Task) []string {
 	if t.ExitCode != nil {
 		exit = strconv.Itoa(*t.ExitCode)
 	}
-	return []string{taskName(t), string(t.State), t.Host, cli.Ranges(t.Devices), strconv.Itoa(t.Attempt), cli.Age(t.Started), exit, t.Reason}
+	reason := joinGiven("; ", t.Reason, leaveBy(t))
+	return []string{taskName(t), string(t.State), t.Host, cli.Ranges(t.Devices), strconv.Itoa(t.Attempt), cli.Age(t.Started), exit, reason}
+}
+
+// leaveBy writes the deadline of a task that is stopping, if it has one.
+func leaveBy(t *api.Task) string {
+	if t.State != api.TaskStopping || t.KillAt == 0 || t.KillAt == api.Forever {
+		return ""
+	}
+	return "must leave by " + cli.Clock(t.KillAt)
 }
 
 func poolRow(p *api.Pool) []string {

@@ -84,7 +84,7 @@ func (r report) writeChanges(w io.Writer) error {
 		suffix = " (dry run)"
 	}
 	for _, result := range r.results {
-		if result.OK && (len(r.results) <= maxListed || len(result.Restarts) > 0) {
+		if result.OK && (len(r.results) <= maxListed || len(result.Restarts)+len(result.Moved)+len(result.Evicted) > 0) {
 			cli.Linef(out, "%s %s %s%s%s", singular(result.Kind), result.Name, result.Change, r.effects(result), suffix)
 		}
 	}
@@ -96,12 +96,20 @@ func (r report) writeChanges(w io.Writer) error {
 
 func (r report) effects(result api.Result) string {
 	var effects []string
-	if len(result.Restarts) > 0 {
-		verb := "stops or replaces "
+	does := func(real, dry, whom string) {
 		if r.dryRun {
-			verb = "would stop or replace "
+			real = "would " + dry
 		}
-		effects = append(effects, verb+cli.Count(len(result.Restarts), "task")+" ("+cli.Ranges(result.Restarts)+")")
+		effects = append(effects, real+" "+whom)
+	}
+	if len(result.Restarts) > 0 {
+		does("stops or replaces", "stop or replace", cli.Count(len(result.Restarts), "task")+" ("+cli.Ranges(result.Restarts)+")")
+	}
+	if len(result.Moved) > 0 {
+		does("moves", "move", strings.Join(result.Moved, ", "))
+	}
+	if len(result.Evicted) > 0 {
+		does("evicts", "evict", strings.Join(result.Evicted, ", "))
 	}
 	if result.Status != nil {
 		effects = append(effects, cli.TaskCounts(*result.Status))

@@ -95,6 +95,8 @@ func touched(kind api.Kind, event api.Event) (name string, relevant bool) {
 		return event.Task.Host, true
 	case kind == api.KindHost:
 		return everything, ofJob && event.Type != api.EventCreated
+	case kind == api.KindReservation:
+		return event.Name, event.Kind == api.KindReservation
 	case kind == api.KindStrategy:
 		return everything, !ofJob
 	}

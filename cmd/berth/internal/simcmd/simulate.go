@@ -24,14 +24,16 @@ func Commands() []*cobra.Command { return []*cobra.Command{simulateCommand(), im
 func simulateCommand() *cobra.Command {
 	var files, strategies []string
 	var policyPath string
+	var until api.Duration
 	var opts sim.Options
 	cmd := &cobra.Command{
 		Use:   "simulate -f FILE",
 		Short: "Run a workload through the real scheduler on a virtual clock",
 		Long: `Run a workload through the real core, strategies and policies on a virtual clock.
 
-Any object may carry "at: 90s", when it is applied, and "delete: true". A task ends
-after its job's duration. A refused object is a result, and the exit status stays 0.`,
+Any object may carry "at: 90s", when it is applied, and "delete: true". A host may
+carry a change, such as "change: {drain: true, grace: 30s}". A task ends after its
+job's duration. A refused object is a result, and the exit status stays 0.`,
 		Example: `  berth simulate -f fleet.yaml -f jobs.yaml
   berth simulate -f trace.yaml --strategy scorer=mine.wasm --policy policies/ --until 24h
   berth simulate -f trace.yaml -o json | jq .summary.allocated`,
@@ -43,15 +45,12 @@ after its job's duration. A refused object is a result, and the exit status stay
 	flags.StringArrayVar(&strategies, "strategy", nil, "fill a role in every pool: `ROLE=NAME` or ROLE=FILE.wasm; may repeat")
 	flags.StringVar(&policyPath, "policy", "", "a `folder` of Rego, one .rego file or a bundle")
 	flags.StringVar(&opts.PluginDir, "plugins", "", "the `folder` that process strategies start from")
-	cli.DurationFlag(cmd, &opts.Until, "until", "stop at this virtual time (default: when nothing lies ahead)")
+	cli.DurationFlag(cmd, &until, "until", "stop at this virtual time (default: when nothing lies ahead)")
 	cli.CompleteFlag(cmd, "strategy", completeShipped)
 	format := cli.OutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if opts.Until == api.Never {
-			opts.Until = 0
-		} else if flags.Changed("until") {
-			// The simulator takes zero for no limit.
-			opts.Until = max(opts.Until, 1)
+		if flags.Changed("until") && until != api.Never {
+			opts.Until = &until
 		}
 		if opts.Strategies, err = cli.Strategies(cmd.Context(), strategies); err != nil {
 			return err

@@ -1,20 +1,22 @@
 package simcmd
 
 import (
+	"cmp"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/sim"
 )
 
-// The summary lists this many tasks, refusals and warnings at most; -o json has them all.
+// The summary lists this many tasks or reservations, and refusals or warnings, at most; -o json has them all.
 const maxTasks, maxResults = 30, 10
 
 func writeSummary(w io.Writer, r *sim.Result) error {
 	s := r.Summary
-	counts := api.JobStatus{Placed: s.Placed, Pending: s.Pending, Done: s.Done, Failed: s.Failed, Stopping: s.Tasks - s.Placed - s.Pending - s.Done - s.Failed}
+	counts := api.JobStatus{Placed: s.Placed, Pending: s.Pending, Done: s.Done, Failed: s.Failed, Stopping: s.Stopping}
 	cli.Linef(w, "After %s on %s: %s.", s.Elapsed, cli.Count(len(r.Hosts), "host"), cli.TaskCounts(counts))
 	for _, scorer := range s.Strategies {
 		name := scorer.Name
@@ -37,7 +39,10 @@ func writeSummary(w io.Writer, r *sim.Result) error {
 	if err := cli.WriteUsage(w, allocated, capacity); err != nil {
 		return err
 	}
-	if err := writeTasks(w, r.Tasks); err != nil {
+	if s.Elapsed > 0 && len(s.PeakAllocated) > 0 {
+		cli.Linef(w, "At the peak: %s. On average: %s.", sharesText(s.PeakAllocated), sharesText(s.MeanAllocated))
+	}
+	if err := cmp.Or(writeTasks(w, r.Tasks), writeReservations(w, r.Reservations)); err != nil {
 		return err
 	}
 	writeResults(w, "refused", r.Refused, func(result api.Result) []string { return result.Reasons })
@@ -45,16 +50,41 @@ func writeSummary(w io.Writer, r *sim.Result) error {
 	return nil
 }
 
+func sharesText(shares map[string]float64) string {
+	parts := api.ResourceNames(shares)
+	for i, name := range parts {
+		parts[i] = name + " " + cli.Percent(shares[name], 1)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func sinceStart(t api.Time) string {
+	if t == 0 {
+		return ""
+	}
+	return api.Duration(t - sim.Start).String()
+}
+
+func writeReservations(w io.Writer, reservations []*api.Reservation) error {
+	if len(reservations) == 0 {
+		return nil
+	}
+	table := cli.NewTable("RESERVATION", "STATE", "START", "END", "GAVE WAY")
+	for _, r := range reservations[:min(maxTasks, len(reservations))] {
+		table.Row(r.Name, r.Status.State, sinceStart(r.Status.Start), sinceStart(r.Status.End), sinceStart(r.Status.Displaced))
+	}
+	cli.Linef(w, "")
+	err := table.Flush(w)
+	if more := len(reservations) - maxTasks; more > 0 {
+		cli.Linef(w, "and %d more, which -o json lists", more)
+	}
+	return err
+}
+
 func writeTasks(w io.Writer, tasks []*api.Task) error {
 	if len(tasks) == 0 || len(tasks) > maxTasks {
 		writePending(w, tasks)
 		return nil
-	}
-	sinceStart := func(t api.Time) string {
-		if t == 0 {
-			return ""
-		}
-		return api.Duration(t - sim.Start).String()
 	}
 	table := cli.NewTable("TASK", "STATE", "HOST", "DEVICES", "STARTED", "ENDED")
 	for _, t := range tasks {

@@ -48,6 +48,9 @@ func (r *request) perform(d *draft, s *step) (asAssumed bool) {
 	if mark := s.item.mark; mark.Key != "" {
 		r.state.SetMark(mark.Key, mark.Value)
 	}
+	if s.then != nil {
+		s.then()
+	}
 	r.changed = true
 	// A change in place leaves what was finished out of its owner's usage, and an eviction takes others out.
 	return !counted || s.put == nil || r.inUse(s.item.ref) && len(s.gaveWay.Evicted) == 0

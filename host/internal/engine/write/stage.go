@@ -23,6 +23,8 @@ type step struct {
 	put     api.Object
 	remove  bool
 	catalog *catalog.Change
+	// then runs on the loop if the step is accepted, before anything is placed.
+	then func()
 }
 
 func (s *step) reachesCore() bool { return s.put != nil || s.remove }

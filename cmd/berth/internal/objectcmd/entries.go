@@ -1,0 +1,118 @@
+package objectcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/manifest"
+)
+
+// Untime puts a simulation's entries in the order of their times, for a server
+// that takes them all now. Unless forced, it refuses one that is timed to delete
+// or change something, since doing that early could stop work.
+func Untime(cmd *cobra.Command, entries []manifest.Entry, force bool) error {
+	slices.SortStableFunc(entries, func(a, b manifest.Entry) int { return cmp.Compare(a.At, b.At) })
+	first := slices.IndexFunc(entries, func(e manifest.Entry) bool { return e.At != 0 })
+	if first < 0 || force {
+		return nil
+	}
+	seen := make(map[api.Ref]bool, len(entries))
+	for _, entry := range entries {
+		ref := entry.Object.Ref()
+		if entry.At != 0 && (entry.Delete || entry.Change != nil || seen[ref]) {
+			return fmt.Errorf("%s: %s: `at` is for berth simulate, and a server would delete or change it at once, so nothing was applied",
+				entry.Pos, ref.Describe())
+		}
+		seen[ref] = true
+	}
+	cli.Notef(cmd, "Only berth simulate waits for `at`: applying %s now, in order of time.", cli.Count(len(entries)-first, "timed object"))
+	return nil
+}
+
+// Apply sends each run of writes or deletions in turn. With an error it returns the results so far.
+func Apply(ctx context.Context, service api.Service, entries []manifest.Entry, opts api.ApplyOptions) ([]api.Result, error) {
+	results := make([]api.Result, 0, len(entries))
+	for rest := entries; len(rest) > 0; {
+		length := slices.IndexFunc(rest, func(e manifest.Entry) bool { return e.Delete != rest[0].Delete || e.Change != nil })
+		if length < 0 {
+			length = len(rest)
+		}
+		// A change to a host is a run of its own.
+		length = max(length, 1)
+		answered, err := applyRun(ctx, service, rest[:length], opts)
+		if results = append(results, answered...); err != nil {
+			return results, err
+		}
+		rest = rest[length:]
+	}
+	return results, nil
+}
+
+func applyRun(ctx context.Context, service api.Service, run []manifest.Entry, opts api.ApplyOptions) (results []api.Result, err error) {
+	objects, refs := make([]api.Object, len(run)), make([]api.Ref, len(run))
+	for i, entry := range run {
+		objects[i], refs[i] = entry.Object, entry.Object.Ref()
+	}
+	switch {
+	case run[0].Change != nil:
+		return applyHostChange(ctx, service, refs[0], *run[0].Change, opts.DryRun)
+	case !run[0].Delete:
+		return service.Apply(ctx, objects, opts)
+	case opts.DryRun:
+		return foreseeDeletions(ctx, service, refs)
+	}
+	results, err = service.Delete(ctx, refs, api.DeleteOptions{})
+	for i, result := range results {
+		// The file asks that the object be absent, and it is.
+		if result.Code == api.ErrNotFound {
+			results[i] = accepted(result.Ref, api.Unchanged)
+		}
+	}
+	return results, err
+}
+
+// applyHostChange makes a refusal a result, so that the entries after it go ahead.
+func applyHostChange(ctx context.Context, service api.Service, host api.Ref, change api.HostChange, dryRun bool) ([]api.Result, error) {
+	result, err := service.ChangeHost(ctx, host.Name, change, dryRun)
+	switch code, _ := errors.AsType[api.Code](err); code {
+	case api.ErrInvalid, api.ErrForbidden, api.ErrDenied, api.ErrNotFound, api.ErrConflict, api.ErrTooLarge:
+		return []api.Result{{Ref: host, Code: code, Reasons: []string{err.Error()}}}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return []api.Result{result}, nil
+}
+
+// foreseeDeletions only looks whether the objects exist: a server has no dry run for deletions.
+func foreseeDeletions(ctx context.Context, service api.Service, refs []api.Ref) (results []api.Result, err error) {
+	for _, ref := range refs {
+		if err := api.CheckName(ref.Name); err != nil {
+			results = append(results, api.Result{Ref: ref, Code: api.ErrInvalid, Reasons: []string{"name: " + err.Error()}})
+			continue
+		}
+		_, _, err := listings[ref.Kind].fetch(ctx, service, filter{Query: api.Query{Name: ref.Name}})
+		switch {
+		case errors.Is(err, api.ErrNotFound):
+			results = append(results, accepted(ref, api.Unchanged))
+		case err != nil:
+			return results, err
+		default:
+			result := accepted(ref, api.Deleted)
+			result.Warnings = []string{"a dry run does not check that the deletion would be allowed"}
+			results = append(results, result)
+		}
+	}
+	return results, nil
+}
+
+func accepted(ref api.Ref, change api.Change) api.Result {
+	return api.Result{Ref: ref, OK: true, Reasons: []string{}, Change: change}
+}
