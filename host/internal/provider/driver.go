@@ -1,0 +1,91 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/provision"
+)
+
+// concurrentCalls is how many calls about hosts one provider is given at a time.
+const concurrentCalls = 8
+
+// Ledger is the durable state from which calls follow. After an error it is of no more use.
+type Ledger interface {
+	// Take waits for a call that is due, and returns it once all that led to it is
+	// durable. It hands out no other about that host until this one is reported.
+	Take(ctx context.Context, provider string) (provision.Call, error)
+	Report(context.Context, provision.Call, provision.Answer) error
+	// Invite returns the address and the token with which the agent of a lease's host can join.
+	Invite(context.Context, provision.Lease) (server, token string, err error)
+}
+
+// Driver puts a ledger's calls to one provider. It keeps nothing of its own, so it can die at any moment.
+type Driver struct {
+	Config   api.Provider
+	Provider Provider
+	Cluster  string
+	Ledger   Ledger
+}
+
+// Run works until the context ends or the ledger fails.
+func (d Driver) Run(ctx context.Context) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.Go(func() error { return d.list(ctx) })
+	for range concurrentCalls {
+		workers.Go(func() error { return d.serve(ctx) })
+	}
+	return workers.Wait()
+}
+
+func (d Driver) serve(ctx context.Context) error {
+	for {
+		call, err := d.Ledger.Take(ctx, d.Config.Name)
+		if err == nil {
+			err = d.put(ctx, call)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (d Driver) list(ctx context.Context) error {
+	for {
+		if err := d.put(ctx, provision.Call{Op: provision.OpList, Lease: provision.Lease{Provider: d.Config.Name}}); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(cmp.Or(d.Config.ListInterval, api.DefaultListInterval)):
+		}
+	}
+}
+
+func (d Driver) put(ctx context.Context, call provision.Call) error {
+	req := NewRequest(d.Cluster, call)
+	reply := d.ask(ctx, call, &req)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return d.Ledger.Report(ctx, call, req.Answer(reply))
+}
+
+func (d Driver) ask(ctx context.Context, call provision.Call, req *Request) Reply {
+	if call.Op == provision.OpCreate {
+		var err error
+		if req.Server, req.Token, err = d.Ledger.Invite(ctx, call.Lease); err != nil {
+			return failure(provision.Transient, "no token for its agent: %v", err)
+		}
+	}
+	timeout := cmp.Or(d.Config.Timeout, api.DefaultProviderTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
+	defer cancel()
+	return d.Provider.Do(ctx, *req)
+}

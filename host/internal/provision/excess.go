@@ -1,0 +1,205 @@
+package provision
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/sizing"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// ExcessHosts is an excess-hosts strategy whose answers have been checked.
+type ExcessHosts interface {
+	Ask(*sdk.ExcessRequest) ([]int, error)
+}
+
+// Judges have a say in releases.
+type Judges struct {
+	Strategy ExcessHosts
+	// Gate is the decision policy. Nil allows all.
+	Gate func(*Host) api.Verdict
+}
+
+// hindrance is why a host is no candidate for release.
+type hindrance int
+
+const (
+	unhindered hindrance = iota
+	goingAlready
+	infrastructure
+	hasTasks
+	promised
+	holdsSpare
+	parked
+	inGrace
+)
+
+func (f *Fleet) hindrance(h *Host) hindrance {
+	switch {
+	case h.State == api.HostReleasing:
+		return goingAlready
+	case h.Role == api.HostInfra:
+		return infrastructure
+	case h.Owned > 0:
+		return hasTasks
+	case len(h.Promised) > 0:
+		return promised
+	case h.spare > 0:
+		return holdsSpare
+	case h.State == api.HostParked && !h.Dispose:
+		return parked
+	case h.EmptySince.Add(*f.Settings.Grace) > f.Now:
+		return inGrace
+	}
+	return unhindered
+}
+
+// selectExcess asks the strategy again whenever the policy spares a shared
+// host, because the floor may then do without another.
+func (o *Outcome) selectExcess(judges Judges) error {
+	f := o.fleet
+	var candidates []*Host
+	for _, h := range f.Hosts {
+		if h.For == "" && f.hindrance(h) == unhindered {
+			candidates = append(candidates, h)
+		}
+	}
+	o.kept = map[*Host]string{}
+	shared := len(f.shared())
+	for round := 0; len(candidates) > 0 && round < maxSelections; round++ {
+		order, err := judges.Strategy.Ask(f.excessRequest(candidates, shared))
+		if err != nil {
+			o.Release = nil
+			return fmt.Errorf("the excess-hosts strategy failed, so nothing is released: %w", err)
+		}
+		released := len(o.Release)
+		var spared bool
+		if shared, spared, err = o.judge(judges.Gate, candidates, order, shared); err != nil || !spared {
+			return err
+		}
+		candidates = o.undecided(candidates, o.Release[released:])
+	}
+	return nil
+}
+
+// maxSelections bounds a pass's calls of the strategy.
+const maxSelections = 8
+
+// judge releases in order what the floor and the policy allow, and returns how many shared hosts that leaves.
+func (o *Outcome) judge(gate func(*Host) api.Verdict, candidates []*Host, order []int, shared int) (left int, spared bool, err error) {
+	for _, place := range order {
+		h := candidates[place]
+		if h.Shared() && shared <= o.fleet.Settings.Floor {
+			continue
+		}
+		var verdict api.Verdict
+		if gate != nil {
+			verdict = gate(h)
+		}
+		switch {
+		case verdict.Failed:
+			o.Release = nil
+			return 0, false, fmt.Errorf("the decision policy failed on host %s, so nothing is released: %s", h.Name, strings.Join(verdict.Deny, "; "))
+		case verdict.Denied():
+			o.kept[h], spared = "the decision policy denies its release: "+strings.Join(verdict.Deny, "; "), spared || h.Shared()
+		default:
+			if o.Release = append(o.Release, h); h.Shared() {
+				shared--
+			}
+		}
+	}
+	return shared, spared, nil
+}
+
+func (o *Outcome) undecided(candidates, released []*Host) (rest []*Host) {
+	gone := setOf(released)
+	for _, h := range candidates {
+		if o.kept[h] == "" && !gone[h] {
+			rest = append(rest, h)
+		}
+	}
+	return rest
+}
+
+func setOf(hosts []*Host) map[*Host]bool {
+	set := make(map[*Host]bool, len(hosts))
+	for _, h := range hosts {
+		set[h] = true
+	}
+	return set
+}
+
+func (f *Fleet) excessRequest(candidates []*Host, shared int) *sdk.ExcessRequest {
+	layout := sizing.NewLayout()
+	for _, h := range candidates {
+		layout = layout.With(h.Capacity)
+	}
+	req := &sdk.ExcessRequest{
+		Now: sdk.Time(f.Now), Resources: layout, Floor: f.Settings.Floor, Shared: shared, Candidates: make([]sdk.EmptyHost, len(candidates)),
+	}
+	for i, h := range candidates {
+		req.Candidates[i] = sdk.EmptyHost{
+			Name: h.Name, Flavor: h.Flavor, State: string(h.State), Labels: h.Labels, Capacity: layout.Vector(h.Capacity),
+			Price: h.Price, Created: sdk.Time(h.Created), EmptySince: sdk.Time(h.EmptySince), Shared: h.Shared(),
+		}
+	}
+	return req
+}
+
+// Staying says why each host that the pool has, and that is not released, stays.
+func (o *Outcome) Staying() []api.StayingHost {
+	released, shared := setOf(o.Release), 0
+	for _, h := range o.fleet.shared() {
+		if !released[h] {
+			shared++
+		}
+	}
+	staying := []api.StayingHost{}
+	for _, h := range o.fleet.Hosts {
+		if h.For == "" && !released[h] {
+			staying = append(staying, api.StayingHost{Host: h.Name, State: h.State, Reason: o.reason(h, shared)})
+		}
+	}
+	return staying
+}
+
+func (o *Outcome) reason(h *Host, shared int) string {
+	f := o.fleet
+	switch f.hindrance(h) {
+	case goingAlready:
+		return "its provider has yet to confirm its release"
+	case infrastructure:
+		return "it is an infrastructure host"
+	case hasTasks:
+		return "it holds " + counted(h.Owned, "task")
+	case promised:
+		return "job " + h.Promised[0].Job + " waits for it"
+	case holdsSpare:
+		return "it holds spare capacity"
+	case parked:
+		return "it is parked, and not marked dispose"
+	case inGrace:
+		if *f.Settings.Grace == api.Never {
+			return "the pool's grace is never"
+		}
+		return "it is empty, and its grace ends at " + h.EmptySince.Add(*f.Settings.Grace).Std().Format(time.RFC3339)
+	}
+	switch {
+	case o.Err != nil:
+		return "an error cancels the pass's releases"
+	case o.kept[h] != "":
+		return o.kept[h]
+	case h.Shared() && shared <= f.Settings.Floor:
+		return "the floor is " + counted(f.Settings.Floor, "shared host")
+	}
+	return "the excess-hosts strategy keeps it"
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

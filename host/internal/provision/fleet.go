@@ -1,0 +1,140 @@
+// Package provision decides which hosts a pool buys and gives back. It has no
+// I/O and no clock: the core shows it a pool, and commits what it proposes.
+package provision
+
+import (
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/provision/purchase"
+	"github.com/berth-scheduler/berth/host/internal/sizing"
+)
+
+// Host is a host as provisioning sees it.
+type Host struct {
+	*api.Host
+	api.HostUse
+	State api.HostState
+	// Used, Devices and Tasks count every task. Owned counts those that belong to a job.
+	Used         api.Resources
+	Devices      []api.Quantity
+	Tasks, Owned int
+	Price        float64
+	// Created is zero if unknown. EmptySince is zero if it was in use when last looked at.
+	Created, EmptySince api.Time
+	// Promised are the waiting tasks that count on it. Serve brings them up to date.
+	Promised []Promise
+
+	// For is set on a host that is to be bought.
+	For api.PurchaseCause
+
+	// room is what real and simulated tasks leave. It is made when first needed.
+	room *purchase.Room
+	// spare counts the simulated tasks of the spare entries.
+	spare int
+}
+
+// Promise is room for some of a job's waiting tasks.
+type Promise struct {
+	Job   string `json:"job"`
+	Tasks int    `json:"tasks"`
+}
+
+// open reports whether the host takes tasks, or will.
+func (h *Host) open() bool {
+	return !h.Retiring && (h.State == api.HostProvisioning || h.State == api.HostReady || h.State == api.HostActive)
+}
+
+// Shared reports whether the host counts for spare capacity and the floor.
+func (h *Host) Shared() bool {
+	return h.open() && h.Role != api.HostInfra && h.ReservedFor == "" && h.ExclusiveTo == ""
+}
+
+// Empty reports whether the host holds no owned task, real or simulated.
+func (h *Host) Empty() bool { return h.Owned == 0 && h.spare == 0 && len(h.Promised) == 0 }
+
+// Fleet is one pool at one moment. Serve and Pass add the hosts that they would buy.
+type Fleet struct {
+	Now      api.Time
+	Settings *api.Provisioning
+	// Hosts are in order of name, and then of purchase.
+	Hosts []*Host
+
+	layout sizing.Layout
+}
+
+// Bought returns the hosts that are to be bought.
+func (f *Fleet) Bought() []*Host {
+	first := len(f.Hosts)
+	for first > 0 && f.Hosts[first-1].For != "" {
+		first--
+	}
+	return f.Hosts[first:]
+}
+
+// HourlyCost is the price of all the hosts.
+func (f *Fleet) HourlyCost() (cost float64) {
+	for _, h := range f.Hosts {
+		cost += h.Price
+	}
+	return cost
+}
+
+// Headroom is what the pool's limits leave.
+type Headroom struct {
+	Hosts int
+	Cost  float64
+}
+
+func (f *Fleet) headroom() Headroom {
+	left := Headroom{Hosts: *f.Settings.MaxHosts - len(f.Hosts), Cost: math.Inf(1)}
+	if limit := f.Settings.MaxHourlyCost; limit != nil {
+		left.Cost = *limit - f.HourlyCost()
+	}
+	return left
+}
+
+func (f *Fleet) shared() []*Host {
+	return slices.DeleteFunc(slices.Clone(f.Hosts), func(h *Host) bool { return !h.Shared() })
+}
+
+// lay fixes the layout, for the spare entries and these sizes, before any room is made.
+func (f *Fleet) lay(waiting []*Waiting) {
+	if f.layout != nil {
+		return
+	}
+	f.layout = sizing.NewLayout().With(api.Resources{api.Disk: 0})
+	for _, entry := range f.Settings.Spare {
+		f.layout = f.layout.With(entry.Size)
+	}
+	for _, w := range waiting {
+		f.layout = f.layout.With(w.Job.Size)
+	}
+}
+
+func (f *Fleet) roomOf(h *Host) *purchase.Room {
+	if h.room != nil {
+		return h.room
+	}
+	free, taken := f.layout.Vector(h.Capacity), make([]int64, len(h.Devices))
+	for i, name := range f.layout {
+		free[i] -= int64(h.Used[name])
+	}
+	for i, share := range h.Devices {
+		taken[i] = int64(share)
+	}
+	h.room = new(purchase.NewRoom(free, f.slots(h)-h.Tasks, taken))
+	return h.room
+}
+
+func (f *Fleet) slots(h *Host) int {
+	slots := purchase.NoLimit
+	if h.Slots != nil {
+		slots = *h.Slots
+	}
+	if f.Settings.WholeHost {
+		return min(slots, 1)
+	}
+	return slots
+}

@@ -1,0 +1,243 @@
+package provision
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/provision/purchase"
+)
+
+// Waiting is a job's tasks that found no room.
+type Waiting struct {
+	Job   *api.Job
+	Tasks int
+	// Exclusive is set if its hosts serve no other job.
+	Exclusive bool
+	// Suits reports whether it may use a host, room apart. Jobs of one Class agree on hosts that are exclusive to none.
+	Suits func(*Host) bool
+	Class string
+	// Placed counts its tasks on a host. It is needed only for a max_per_host.
+	Placed func(*Host) int
+	// Shuns are the flavors whose hosts turned out not to suit it.
+	Shuns []string
+
+	size []int64
+	left int
+}
+
+// Serve finds room for waiting work, which is in queue order: first on the
+// hosts that are on their way, then on the cheapest new ones.
+func (f *Fleet) Serve(waiting []*Waiting, market *Market) (unserved []api.UnservedJob) {
+	f.lay(waiting)
+	for _, w := range waiting {
+		w.size, w.left = f.layout.Vector(w.Job.Size), w.Tasks
+	}
+	f.keepPromises(waiting)
+	f.useRoom(waiting)
+	unserved = f.buyFor(slices.DeleteFunc(slices.Clone(waiting), func(w *Waiting) bool { return w.left == 0 }), market)
+	f.abandonGangs(waiting)
+	return unserved
+}
+
+// keepPromises gives jobs the room that was bought for them. Packing afresh
+// might not find that tight a fit again, and would then buy more.
+func (f *Fleet) keepPromises(waiting []*Waiting) {
+	byName := make(map[string]*Waiting, len(waiting))
+	for _, w := range waiting {
+		byName[w.Job.Name] = w
+	}
+	for _, h := range f.Hosts {
+		before := h.Promised
+		h.Promised = nil
+		for _, promise := range before {
+			if w := byName[promise.Job]; w != nil && h.State == api.HostProvisioning && h.open() {
+				f.promise(h, w, promise.Tasks)
+			}
+		}
+	}
+}
+
+// promise gives a job room for at most so many tasks on a host.
+func (f *Fleet) promise(h *Host, w *Waiting, most int) {
+	room := f.roomOf(h)
+	n := min(most, w.left, room.Holds(w.size))
+	if n == 0 || !w.Suits(h) {
+		return
+	}
+	at := slices.IndexFunc(h.Promised, func(p Promise) bool { return p.Job == w.Job.Name })
+	has := 0
+	if at >= 0 {
+		has = h.Promised[at].Tasks
+	}
+	if w.Job.MaxPerHost > 0 {
+		n = min(n, w.Job.MaxPerHost-has-w.Placed(h))
+	}
+	if n <= 0 {
+		return
+	}
+	room.Take(w.size, n)
+	if w.left -= n; at >= 0 {
+		h.Promised[at].Tasks += n
+	} else {
+		h.Promised = append(h.Promised, Promise{w.Job.Name, n})
+	}
+}
+
+// useRoom fits tasks into what the coming hosts have left. A gang counts on the
+// room of running hosts too, which it leaves free only for want of the rest.
+func (f *Fleet) useRoom(waiting []*Waiting) {
+	var coming, all []*Host
+	for _, h := range f.Hosts {
+		if !h.open() {
+			continue
+		}
+		if all = append(all, h); h.State == api.HostProvisioning {
+			coming = append(coming, h)
+		}
+	}
+	// The hosts before a class's cursor have no room for its size.
+	type cursor struct {
+		class, size, tenant string
+		gang                bool
+	}
+	cursors := map[cursor]int{}
+	for _, w := range waiting {
+		hosts, key := coming, cursor{w.Class, purchase.Key(w.size), w.tenant(), w.Job.Gang}
+		if w.Job.Gang {
+			hosts = all
+		}
+		at := cursors[key]
+		for ; w.left > 0 && at < len(hosts); at++ {
+			if f.promise(hosts[at], w, w.left); w.left == 0 {
+				break
+			}
+		}
+		if w.Job.MaxPerHost == 0 {
+			cursors[key] = at
+		}
+	}
+}
+
+// abandonGangs takes back the promises to gangs that cannot be served whole, which would keep hosts for nothing.
+func (f *Fleet) abandonGangs(waiting []*Waiting) {
+	short := map[string]bool{}
+	for _, w := range waiting {
+		if w.Job.Gang && w.left > 0 {
+			short[w.Job.Name] = true
+		}
+	}
+	for _, h := range f.Hosts {
+		h.Promised = slices.DeleteFunc(h.Promised, func(p Promise) bool { return short[p.Job] })
+	}
+}
+
+func (f *Fleet) buyFor(waiting []*Waiting, market *Market) (unserved []api.UnservedJob) {
+	if len(waiting) == 0 {
+		return nil
+	}
+	if f.headroom().Hosts <= 0 {
+		return leftOver(waiting, func(int) error { return limitError(f.Settings, true) })
+	}
+	offers, err := market.offersFor(waiting)
+	if err != nil {
+		return leftOver(waiting, func(int) error { return err })
+	}
+	problem := f.problem(waiting, offers)
+	plan := purchase.Cover(problem)
+	for _, planned := range plan.Hosts {
+		h := market.order(offers[planned.Offer], problem.Demands[planned.Tasks[0].Demand].Tenant)
+		f.add(h, api.ForWaitingWork)
+		for _, share := range planned.Tasks {
+			w := waiting[share.Demand]
+			f.roomOf(h).Take(w.size, share.Count)
+			w.left, h.Promised = w.left-share.Count, append(h.Promised, Promise{w.Job.Name, share.Count})
+		}
+	}
+	left := f.headroom()
+	return leftOver(waiting, func(i int) error {
+		if plan.Unfit[i] {
+			return unfit(waiting[i], offers)
+		}
+		return limitError(f.Settings, left.Hosts <= 0)
+	})
+}
+
+func leftOver(waiting []*Waiting, reason func(place int) error) (unserved []api.UnservedJob) {
+	for i, w := range waiting {
+		if w.left > 0 {
+			unserved = append(unserved, api.UnservedJob{Job: w.Job.Name, Tasks: w.left, Reason: reason(i).Error()})
+		}
+	}
+	return unserved
+}
+
+func unfit(w *Waiting, offers []*offer) *Failure {
+	var resting *Failure
+	reason := "no flavor's real size holds one of its tasks"
+	for _, o := range offers {
+		if o.exclusive != w.Exclusive || o.resting == nil && reason == ruledOut || !o.holds(w.Job.Size) {
+			continue
+		}
+		if reason = ruledOut; o.resting != nil && w.accepts(o) {
+			resting = cmp.Or(resting, o.resting)
+		}
+	}
+	return cmp.Or(resting, &Failure{Invalid, reason})
+}
+
+const ruledOut = "its selector or the placement policy rules out every flavor that is large enough"
+
+func (m *Market) offersFor(waiting []*Waiting) (offers []*offer, err error) {
+	for _, exclusive := range []bool{false, true} {
+		if slices.ContainsFunc(waiting, func(w *Waiting) bool { return w.Exclusive == exclusive }) {
+			more, err := m.priced(exclusive)
+			if err != nil {
+				return nil, err
+			}
+			offers = append(offers, more...)
+		}
+	}
+	return offers, nil
+}
+
+func (w *Waiting) tenant() string {
+	if w.Exclusive {
+		return w.Job.Name
+	}
+	return ""
+}
+
+func (w *Waiting) accepts(o *offer) bool {
+	return o.exclusive == w.Exclusive && !slices.Contains(w.Shuns, o.flavor.Name) && w.Suits(o.host(w.tenant()))
+}
+
+func (f *Fleet) problem(waiting []*Waiting, offers []*offer) *purchase.Problem {
+	left := f.headroom()
+	p := &purchase.Problem{MaxHosts: left.Hosts, MaxCost: left.Cost}
+	for _, o := range offers {
+		p.Offers = append(p.Offers, purchase.Offer{
+			Size: f.layout.Vector(o.model.Capacity), Slots: f.slots(o.host("")), Price: *o.flavor.Price, Exclusive: o.exclusive,
+		})
+	}
+	type class struct {
+		name, shuns string
+		exclusive   bool
+	}
+	classes := map[class]int{}
+	for _, w := range waiting {
+		key := class{w.Class, strings.Join(w.Shuns, "/"), w.Exclusive}
+		if _, known := classes[key]; !known {
+			suits := make([]bool, len(offers))
+			for i, o := range offers {
+				suits[i] = o.resting == nil && w.accepts(o)
+			}
+			classes[key], p.Suits = len(p.Suits), append(p.Suits, suits)
+		}
+		p.Demands = append(p.Demands, purchase.Demand{
+			Size: w.size, Count: w.left, MaxPerHost: w.Job.MaxPerHost, Gang: w.Job.Gang, Tenant: w.tenant(), Class: classes[key],
+		})
+	}
+	return p
+}
