@@ -45,7 +45,7 @@ func readTable(in Input, want columns, visit func(*row)) error {
 	if err != nil {
 		return api.ErrInvalid.Errorf("%v", err)
 	}
-	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	text = []byte(document.UnixLines(string(text)))
 	head, err := findHeader(in.Name, text, want)
 	if err != nil {
 		return err

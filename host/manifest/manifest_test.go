@@ -105,6 +105,7 @@ func TestBadInput(t *testing.T) {
 		{"kind: Job\n\n\nsize: *big", "f:4: invalid YAML: unknown anchor 'big'"},
 		{"kind: Job\n\n\nname: \x1b[0m", "f:4: invalid YAML: the line holds a control character"},
 		{"kind:\u00a0Job\nname: a", "f:1: invalid YAML: a non-breaking space"},
+		{"// exported\n\n{\n\"kind\": \"Job\"\n}", "f:1: invalid YAML: a comment begins with #"},
 		{"sn,cpu\n", "f:1: expected an object with a kind and a name"},
 		{"{\"kind\": \"Job\"}\n{\"kind\": \"Job\"\n\"name\": 1}\n", "f:3: invalid JSON"},
 		{"[{\"kind\": \"Job\"},\n{\"kind\": \"Job\"}", "f:2: invalid JSON"},

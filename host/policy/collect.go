@@ -10,9 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/open-policy-agent/opa/v1/bundle"
+
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/document"
 	"github.com/berth-scheduler/berth/host/internal/gate"
+	"github.com/berth-scheduler/berth/host/internal/watch"
 )
 
 // collector gathers the files of one set.
@@ -20,6 +23,9 @@ type collector struct {
 	modules                       map[string]string
 	data                          map[string]any
 	entries, regoBytes, dataBytes int
+	// files are as they were read, which is what a signature covers.
+	files     map[string][]byte
+	signature []byte
 }
 
 func isRego(name string) bool { return strings.EqualFold(path.Ext(name), ".rego") }
@@ -27,6 +33,9 @@ func isRego(name string) bool { return strings.EqualFold(path.Ext(name), ".rego"
 func wanted(name string) bool {
 	return isRego(name) || slices.Contains([]string{"data.json", "data.yaml", "data.yml"}, strings.ToLower(path.Base(name)))
 }
+
+// skipped reports whether a file or folder is passed over unseen.
+func skipped(name string) bool { return watch.Ignored(name) && !bundle.IsSignaturesFile(name) }
 
 func (c *collector) countEntry() error {
 	if c.entries++; c.entries > maxEntries {
@@ -36,6 +45,12 @@ func (c *collector) countEntry() error {
 }
 
 func (c *collector) add(name string, r io.Reader) error {
+	if bundle.IsSignaturesFile(name) {
+		return c.addSignature(name, r)
+	}
+	if c.files[name] != nil {
+		return fmt.Errorf("%s is there twice", name)
+	}
 	used, limit, what := &c.dataBytes, gate.MaxDataBytes, "data"
 	if isRego(name) {
 		used, limit, what = &c.regoBytes, gate.MaxRegoBytes, "Rego"
@@ -50,18 +65,15 @@ func (c *collector) add(name string, r io.Reader) error {
 	if len(content) == 0 {
 		return fmt.Errorf("%s is empty, as a file is while it is being written; delete it if it should be", name)
 	}
-	if isRego(name) {
+	if c.files[name] = content; isRego(name) {
 		return c.addModule(name, content)
 	}
 	return c.addData(name, content)
 }
 
 func (c *collector) addModule(name string, content []byte) error {
-	if _, twice := c.modules[name]; twice {
-		return fmt.Errorf("%s is there twice", name)
-	}
 	text, err := document.Text(name, content)
-	c.modules[name] = strings.ReplaceAll(string(text), "\r\n", "\n")
+	c.modules[name] = document.UnixLines(string(text))
 	return err
 }
 

@@ -14,9 +14,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/open-policy-agent/opa/v1/bundle"
+
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/gate"
-	"github.com/berth-scheduler/berth/host/internal/watch"
 )
 
 const (
@@ -31,9 +32,17 @@ const (
 // Read reads a folder with all below it, one .rego file, or an OPA bundle
 // (.tar.gz). A data.json or data.yaml is mounted at its folder's path, as in OPA.
 // A source without rules is an error, so that a mistake cannot drop every rule.
-func Read(source string) (api.PolicySet, error) {
-	c := &collector{modules: map[string]string{}, data: map[string]any{}}
-	if err := c.addSource(source); err != nil {
+// A signed source needs Trust.Read.
+func Read(source string) (api.PolicySet, error) { return Trust{}.Read(source) }
+
+// Read is like the function Read, and checks the source's signature.
+func (t Trust) Read(source string) (api.PolicySet, error) {
+	c := &collector{modules: map[string]string{}, data: map[string]any{}, files: map[string][]byte{}}
+	err := c.addSource(source)
+	if err == nil {
+		err = t.check(source, c)
+	}
+	if err != nil {
 		return api.PolicySet{}, api.ErrInvalid.Errorf("policies in %s: %v", source, err)
 	}
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(c.modules)), func(file string) bool { return !gate.IsTest(file) }) {
@@ -80,7 +89,7 @@ func (c *collector) addFolder(dir, name string, parents []fs.FileInfo) error {
 		if err := c.countEntry(); err != nil {
 			return err
 		}
-		if watch.Ignored(entry.Name()) {
+		if skipped(entry.Name()) {
 			continue
 		}
 		file, child := filepath.Join(dir, entry.Name()), path.Join(name, entry.Name())
@@ -89,7 +98,7 @@ func (c *collector) addFolder(dir, name string, parents []fs.FileInfo) error {
 		case err != nil: // a dangling link, too, may stand for rules
 		case info.IsDir():
 			err = c.addFolder(file, child, append(parents, self))
-		case wanted(child):
+		case wanted(child), bundle.IsSignaturesFile(child):
 			err = c.addFile(file, child, info)
 		}
 		if err != nil {
@@ -133,6 +142,9 @@ func (c *collector) addBundle(file string) error {
 	return err
 }
 
+// entryName drops the / or ./ that an archive may put before a path.
+func entryName(name string) string { return path.Clean("/" + name)[1:] }
+
 func (c *collector) addArchive(archive *tar.Reader) error {
 	for {
 		header, err := archive.Next()
@@ -141,9 +153,10 @@ func (c *collector) addArchive(archive *tar.Reader) error {
 		} else if err != nil {
 			return fmt.Errorf("the bundle is damaged: %w", err)
 		}
-		name := path.Clean("/" + header.Name)[1:]
+		name := entryName(header.Name)
+		taken := wanted(name) || bundle.IsSignaturesFile(name)
 		switch err = c.countEntry(); {
-		case err != nil, !wanted(name), header.Typeflag == tar.TypeDir, slices.ContainsFunc(strings.Split(name, "/"), watch.Ignored):
+		case err != nil, !taken, header.Typeflag == tar.TypeDir, slices.ContainsFunc(strings.Split(name, "/"), skipped):
 		case header.Typeflag == tar.TypeReg:
 			err = c.add(name, archive)
 		default:

@@ -9,7 +9,9 @@ import (
 )
 
 var (
-	yamlError     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	// slashComment is text to YAML, so the error comes some lines on.
+	slashComment  = regexp.MustCompile(`^\s*//`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 )
 
@@ -24,7 +26,7 @@ var slips = []slip{
 	{regexp.MustCompile(`(^ *|[:-])\x{a0}`), "a non-breaking space stands for a space"},
 	{regexp.MustCompile(`[\x01-\x08\x0b\x0c\x0e-\x1f\x7f]`), "the line holds a control character"},
 	{regexp.MustCompile(`(^|[\s{,])\*\s*:`), `write the key * in quotes: "*"`},
-	{regexp.MustCompile(`^\s*//`), "a comment begins with #, and JSON has none"},
+	{slashComment, "a comment begins with #, and JSON has none"},
 	{regexp.MustCompile("^```"), "remove the Markdown fence"},
 }
 
@@ -38,7 +40,7 @@ func (p *piece) syntaxProblem(err error) error {
 	// The parser's line may be one off. It gives none for the first line, and for some errors.
 	line := 0
 	for content := range bytes.Lines(p.text) {
-		if line++; reported > 0 && (line < reported-1 || line > reported+1) {
+		if line++; reported > 0 && (line > reported+1 || line < reported-1 && !slashComment.Match(content)) {
 			continue
 		}
 		for _, suspect := range suspects {

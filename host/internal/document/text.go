@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -47,3 +48,8 @@ func Text(name string, data []byte) ([]byte, error) {
 }
 
 func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// UnixLines ends each line with LF, whether it had that, CRLF or CR.
+func UnixLines(text string) string { return lineEnds.Replace(text) }

@@ -21,17 +21,17 @@ that does not compile is refused, and the old one stays in force. No policy is
 asked about a load, so none can lock an admin out.`,
 		Example: `  berth policy load policies/ --dry-run   # what would it deny today?
   berth policy load policies/ --audit     # record denials, block nothing
-  berth policy load bundle.tar.gz
+  berth policy load bundle.tar.gz --verification-key public.pem
   berth policy load --clear               # remove every policy`,
 		Args: cli.Args("[DIR|BUNDLE]"),
 	}
 	cli.Connect(cmd)
-	format := cli.OutputFlag(cmd)
+	format, source := cli.OutputFlag(cmd), sourceFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "list the present objects and placements that the set would deny, and change nothing")
 	audit := cmd.Flags().Bool("audit", false, "record denials and turn them into warnings")
 	clearAll := cmd.Flags().Bool("clear", false, "remove every policy")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		set, err := setToLoad(args, *clearAll, *audit)
+		set, err := setToLoad(source, args, *clearAll, *audit)
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ asked about a load, so none can lock an admin out.`,
 	return cmd
 }
 
-func setToLoad(args []string, clearAll, audit bool) (api.PolicySet, error) {
+func setToLoad(source *source, args []string, clearAll, audit bool) (api.PolicySet, error) {
 	switch {
 	case clearAll && (len(args) > 0 || audit):
 		return api.PolicySet{}, cli.Usagef("--clear takes neither policies nor --audit")
@@ -63,7 +63,7 @@ func setToLoad(args []string, clearAll, audit bool) (api.PolicySet, error) {
 	case len(args) == 0:
 		return api.PolicySet{}, cli.Usagef("name a folder or a bundle, or give --clear to remove every policy")
 	}
-	set, err := policy.Read(args[0])
+	set, err := source.read(args[0])
 	set.Audit = audit
 	return set, err
 }
