@@ -86,12 +86,12 @@ type policySync struct {
 func (p *policySync) read() (*state.Policy, error) {
 	set, err := policy.Read(p.opts.PolicyDir)
 	if err != nil {
-		return nil, fmt.Errorf("the policies in %s: %w", p.opts.PolicyDir, err)
+		return nil, err
 	}
 	set.Audit = p.opts.PolicyAudit
 	compiled, err := p.compile(set)
 	if err != nil {
-		return nil, fmt.Errorf("the policies in %s: %w", p.opts.PolicyDir, err)
+		return nil, fmt.Errorf("policies in %s: %w", p.opts.PolicyDir, err)
 	}
 	return compiled, nil
 }

@@ -107,11 +107,28 @@ func (p *problems) checkRead(gate api.Gate, schema *input.Schema, read trace.Rea
 			p.add(read.At, "the %s gate has no %s%s", gate, path, suggest(name, schema.Names()))
 			return
 		}
+		if meant := misspeltResource(name); meant != "" && schema.ByResource() {
+			p.add(read.At, "the %s gate has no %s; did you mean %s?", gate, path, meant)
+			return
+		}
 		schema = field
 	}
 	if hint, impossible := mismatch(schema, read.Against); impossible {
 		p.add(read.At, "%s is never %s; %s", path, read.Against, hint)
 	}
+}
+
+// misspeltResource returns the resource that a name has in another letter case,
+// or memory with its letters out of order. Any other name may be a real resource's.
+func misspeltResource(name string) (meant string) {
+	lower := strings.ToLower(name)
+	if slices.Equal(slices.Sorted(slices.Values([]byte(lower))), slices.Sorted(slices.Values([]byte(api.Memory)))) {
+		lower = api.Memory
+	}
+	if lower != name && slices.Contains([]string{api.CPU, api.Memory, api.GPU}, lower) {
+		return lower
+	}
+	return ""
 }
 
 // mismatch reports whether a field cannot hold the value that it is compared with.

@@ -33,6 +33,12 @@ func TestRefusedSets(t *testing.T) {
 		{"0.rego:2: the plugin gate has no input.singer; did you mean signer?", []string{"package berth.plugin\n" + `warn contains "x" if input.singer`}},
 		{"0.rego:2: the decision gate has no input.subject.labls", []string{"package berth.decision\n" + `deny contains "x" if input.subject.labls`}},
 		{`0.rego:2: input.kind is never "job"; did you mean "Job"?`, []string{admission + `deny contains "x" if input.kind == "job"`}},
+		{`0.rego:2: input.kind is never "job"`, []string{admission + `deny contains "x" if input.kind in {"Host", "job"}`}},
+		{`input.action is never "kil"`, []string{"package berth.decision\n" + `deny contains "x" if not input.action in ["kil"]`}},
+		{`input.object.restart is never "Always"`, []string{admission + `deny contains "x" if input.object.restart == "Always"`}},
+		{`did you mean "best-effort"?`, []string{placement + `deny contains "x" if input.job.class == "best_effort"`}},
+		{"has no input.object.size.memroy; did you mean memory?", []string{admission + `deny contains "x" if input.object.size.memroy > 1`}},
+		{"has no input.usage.GPU; did you mean gpu?", []string{admission + `deny contains "x" if input.usage.GPU > 1`}},
 		{`input.object.count is never "1"; it is of type number`, []string{admission + `deny contains "x" if input.object.count == "1"`}},
 		{`input.object.size.memory is never "64Gi"; a quantity is a number`, []string{admission + `deny contains "x" if input.object.size.memory > "64Gi"`}},
 		{"input.host.labels.spot is never true; it is of type string", []string{placement + `deny contains "x" if input.host.labels.spot != true`}},
@@ -80,6 +86,7 @@ func TestAcceptedSets(t *testing.T) {
 		{admission},
 		{admission + `deny contains "x" if { input.old != null; input.object.capacity.cpu == "unlimited"; input.object.role != "" }`},
 		{admission + `deny contains "x" if { input.kind == "Reservation"; input.object.labels.anything; input.object.capacity.gpu > 1 }`},
+		{admission + `deny contains "x" if { input.object.size.tpu > 1; input.object.labels.GPU; input.kind in {"Job", "Host"} }`},
 		{admission + `deny contains "x" if input.object.config.any.depth[0] == 1`},
 		{admission + `deny contains "x" if input.object.command[0] == input.object.selector.model[_]`},
 		{admission + `deny contains {"msg": msg} if msg := input.object.name`},
@@ -113,4 +120,12 @@ func TestWaysOutDoNotCompile(t *testing.T) {
 func TestOversizeSet(t *testing.T) {
 	_, err := Compile(setOf(admission+strings.Repeat("#\n", MaxRegoBytes/2)), Options{})
 	require.ErrorIs(t, err, api.ErrTooLarge)
+}
+
+func TestACommentEndsAtAnyLineEnd(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		set, err := Compile(setOf(strings.Join([]string{"package berth.admission", "# why", `deny contains "x"`}, end)), Options{})
+		require.NoError(t, err)
+		assert.True(t, set.Has(api.GateAdmission), "%q", end)
+	}
 }

@@ -43,6 +43,9 @@ func schemaOf(gate api.Gate) *input.Schema {
 	addWords(d, api.TaskStates()...)
 	addWords(d, api.RuntimeBuiltin, api.RuntimeWASM, api.RuntimeProcess)
 	addWords(d, sdk.Roles()...)
+	addWords(d, api.RestartNever, api.RestartOnFailure, api.RestartAlways)
+	addWords(d, sdk.Guaranteed, sdk.BestEffort)
+	addWords(d, api.Modes()...)
 
 	schema := d.Describe(documents[gate])
 	schema.Dialect, schema.Title = "http://json-schema.org/draft-07/schema#", "Input of berth."+string(gate)

@@ -14,6 +14,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
 
 	"github.com/berth-scheduler/berth/host/api"
+	usertext "github.com/berth-scheduler/berth/host/internal/document"
 	"github.com/berth-scheduler/berth/host/internal/gate/sandbox"
 )
 
@@ -79,7 +80,8 @@ func (s *source) parse(files []string) (map[string]*ast.Module, error) {
 	var found problems
 	modules := map[string]*ast.Module{}
 	for _, file := range files {
-		module, err := ast.ParseModuleWithOpts(file, s.Modules[file], ast.ParserOptions{RegoVersion: ast.RegoV1, ProcessAnnotation: true})
+		// Rego ends a comment only at LF, so with bare CRs one comment would swallow every rule below it.
+		module, err := ast.ParseModuleWithOpts(file, usertext.UnixLines(s.Modules[file]), ast.ParserOptions{RegoVersion: ast.RegoV1, ProcessAnnotation: true})
 		if err != nil {
 			found.addOPA(file, err)
 			continue

@@ -20,6 +20,8 @@ type Schema struct {
 	Required   []string           `json:"required,omitempty"`
 	Values     *Schema            `json:"additionalProperties,omitempty"`
 	Items      *Schema            `json:"items,omitempty"`
+	// isAmount marks a quantity or a sum of them.
+	isAmount bool
 }
 
 // Describer knows what reflection cannot tell.
@@ -38,9 +40,9 @@ func (d Describer) Describe(t reflect.Type) *Schema {
 	case reflect.TypeFor[api.Time](), reflect.TypeFor[api.Duration](), reflect.TypeFor[api.Moment]():
 		return &Schema{Type: "string"}
 	case reflect.TypeFor[api.Total](), reflect.TypeFor[Sum]():
-		return &Schema{Type: "number"}
+		return &Schema{Type: "number", isAmount: true}
 	case reflect.TypeFor[api.Quantity]():
-		return &Schema{AnyOf: []*Schema{{Type: "number"}, {Type: "string", Enum: []string{"unlimited"}}}}
+		return &Schema{AnyOf: []*Schema{{Type: "number"}, {Type: "string", Enum: []string{"unlimited"}}}, isAmount: true}
 	}
 	switch t.Kind() {
 	case reflect.Pointer:
@@ -96,6 +98,11 @@ func (s *Schema) Field(name string) *Schema {
 		return s.Values
 	}
 	return s.Properties[name]
+}
+
+// ByResource reports whether a field's name is that of a resource.
+func (s *Schema) ByResource() bool {
+	return s.Values != nil && s.Values.isAmount || slices.ContainsFunc(s.AnyOf, (*Schema).ByResource)
 }
 
 // Names lists the fixed fields.

@@ -180,6 +180,8 @@ func (t *tracer) call(vars scope, operator ast.Ref, operands []*ast.Term) []*ast
 				t.reads = append(t.reads, Read{Path: b.path, Against: other, At: t.at})
 			}
 		}
+	case name == ast.Member.Name:
+		t.member(t.resolve(vars, operands[0]), operands[1])
 	case t.opaque:
 	case name == ast.ObjectGet.Name:
 		object := t.resolve(vars, operands[0])
@@ -191,6 +193,19 @@ func (t *tracer) call(vars scope, operator ast.Ref, operands []*ast.Term) []*ast
 		return t.function(vars, operator, operands)
 	}
 	return operands
+}
+
+// member takes `b in {…}` as a comparison with each scalar that is written out.
+func (t *tracer) member(b binding, collection *ast.Term) {
+	items, isWrittenOut := collection.Value.(interface{ Foreach(func(*ast.Term)) })
+	if !b.isInput || !isWrittenOut {
+		return
+	}
+	items.Foreach(func(item *ast.Term) {
+		if ast.IsScalar(item.Value) {
+			t.reads = append(t.reads, Read{Path: b.path, Against: item.Value, At: t.at})
+		}
+	})
 }
 
 func (t *tracer) function(vars scope, name ast.Ref, operands []*ast.Term) (rest []*ast.Term) {
