@@ -3,6 +3,7 @@
 ## set from loading. Try yours with: berth policy check FOLDER
 
 ## What each owner's unfinished jobs may ask for in all: count × size.
+## Its reservations, counted apart, may ask for as much.
 ## "*" applies to each owner that has no entry of its own.
 # quota:
 #   "*": {cpu: 64, memory: 256Gi, gpu: 4}

@@ -50,8 +50,32 @@ entry_for(entries, owner) := entries[owner] if {
 	entries[owner]
 } else := entries["*"]
 
-# total is what all of a job's tasks take of a resource.
-total(job, resource) := job.count * object.get(job.size, resource, 0)
+# total is what all the tasks of a job, or of all a reservation's stages, take of a resource.
+total(work, resource) := sum([_part_total(part, resource) | some part in _parts(work)])
+
+_part_total(part, resource) := part.count * object.get(part.size, resource, 0)
+
+_parts(work) := object.get(work, "stages", [work])
+
+resources_of(work) := {resource | some part in _parts(work); some resource, _ in part.size}
+
+# goes_on holds if a write leaves work with its owner, and does not start finished work anew.
+goes_on(write) if {
+	write.old.owner == write.object.owner
+	not _starts_anew(write)
+}
+
+_starts_anew(write) if {
+	write.old_finished
+	in_place := {"count", "priority", "labels", "grace", "max_unavailable"}
+	object.remove(write.object, in_place) != object.remove(write.old, in_place)
+}
+
+# Any change plans a reservation afresh.
+_starts_anew(write) if {
+	write.old_finished
+	write.kind == "Reservation"
+}
 
 # Each function below returns the set of what is wrong with the value at path.
 

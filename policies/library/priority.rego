@@ -1,4 +1,4 @@
-# Caps the priority that each owner may claim.
+# Caps the priority that each owner may claim, for a job or a reservation.
 package berth.admission
 
 import data.berth.library
@@ -12,9 +12,14 @@ deny contains msg if {
 	msg := $"{input.object.owner} may claim a priority of at most {highest}, not {input.object.priority}"
 }
 
+# Work that is above the cap may stay so, but claims no more room or time there.
 _priority_held_already if {
-	input.old.owner == input.object.owner
+	library.goes_on(input)
 	input.object.priority <= input.old.priority
+	object.get(input.object, "deadline", "") == object.get(input.old, "deadline", "")
+	every resource in library.resources_of(input.object) {
+		library.total(input.object, resource) <= library.total(input.old, resource)
+	}
 }
 
 data_errors contains msg if some msg in library.type_errors("data.max_priority", data.max_priority, "object")

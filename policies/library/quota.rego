@@ -1,4 +1,4 @@
-# Refuses a job that would take its owner over a quota. A reduction always passes.
+# Refuses a job or a reservation that would take its owner over a quota. A reduction always passes.
 package berth.admission
 
 import data.berth.library
@@ -11,28 +11,39 @@ deny contains msg if {
 	wanted := input.object.count * input.object.size[resource]
 	used := input.usage[resource]
 	used + wanted > limit
-	wanted > 0
-	not _quota_held_already(resource, wanted)
-	msg := concat("", [
-		$"{input.object.owner} would exceed the {resource} quota of {library.show(resource, limit)}: ",
-		$"other jobs use {library.show(resource, used)} and this one asks for {library.show(resource, wanted)}",
-	])
+	_quota_grows(resource, wanted)
+	msg := _quota_message("jobs", resource, limit, used, wanted)
+}
+
+# Reservations are counted apart, or a job that draws on one would count twice.
+deny contains msg if {
+	quotas := _quota_by_owner
+	input.kind == "Reservation"
+	input.operation != "delete"
+	some resource, limit in library.entry_for(quotas, input.object.owner)
+	wanted := library.total(input.object, resource)
+	used := input.reserved[resource]
+	used + wanted > limit
+	_quota_grows(resource, wanted)
+	msg := _quota_message("reservations", resource, limit, used, wanted)
 }
 
 _quota_by_owner := {owner: library.amounts(limits) | some owner, limits in data.quota} if data.quota
 
-_quota_held_already(resource, wanted) if {
-	input.old.owner == input.object.owner
-	wanted <= library.total(input.old, resource)
-	not _quota_runs_again
+_quota_grows(resource, wanted) if {
+	wanted > 0
+	not _quota_held_already(resource, wanted)
 }
 
-# A finished job holds nothing, and any change but these starts it anew.
-_quota_runs_again if {
-	input.old_finished
-	in_place := {"count", "priority", "labels", "grace"}
-	object.remove(input.object, in_place) != object.remove(input.old, in_place)
+_quota_held_already(resource, wanted) if {
+	library.goes_on(input)
+	wanted <= library.total(input.old, resource)
 }
+
+_quota_message(others, resource, limit, used, wanted) := concat("", [
+	$"{input.object.owner} would exceed the {resource} quota of {library.show(resource, limit)}: ",
+	$"other {others} use {library.show(resource, used)} and this one asks for {library.show(resource, wanted)}",
+])
 
 data_errors contains msg if some msg in library.type_errors("data.quota", data.quota, "object")
 

@@ -49,6 +49,21 @@ test_running_a_finished_job_again_is_no_reduction if {
 	denials(object.union(update(job("ann", 4, {"cpu": 2}), job("ann", 3, {"cpu": 2})), finished)) == set()
 }
 
+booking(counts) := {"owner": "big", "stages": [{"count": n, "size": {"gpu": 1}} | some n in counts]}
+
+reserve(counts, reserved) := {"kind": "Reservation", "object": booking(counts), "usage": {"gpu": 8}, "reserved": {"gpu": reserved}}
+
+test_reservations_count_every_stage_and_no_job if {
+	denials(reserve([3, 3], 2)) == set()
+	denials(reserve([3, 3], 3)) == {"big would exceed the gpu quota of 8: other reservations use 3 and this one asks for 6"}
+}
+
+test_a_reservation_over_quota_may_shrink_but_not_come_back if {
+	shrink := object.union(reserve([9], 0), {"operation": "update", "old": booking([5, 5])})
+	denials(shrink) == set()
+	count(denials(object.union(shrink, {"old_finished": true}))) == 1
+}
+
 test_bad_data[name] if {
 	some name, quota in {
 		"misspelt resource": {"ann": {"cpus": 1}},

@@ -4,11 +4,11 @@ package berth.decision
 import data.berth.library
 
 deny contains $"no host is released from {window.from} until {window.until}" if {
-	some window in data.release_freeze.windows
+	some window in _freeze_windows
 	input.action == "release"
 	now := time.parse_rfc3339_ns(input.now)
-	_freeze_moment(window.from) <= now
-	now < _freeze_moment(window.until)
+	window.start <= now
+	now < window.end
 }
 
 deny contains $"no host is released on a {today}" if {
@@ -20,9 +20,18 @@ deny contains $"no host is released on a {today}" if {
 
 _freeze_weekday(moment) := time.weekday([moment, object.get(data.release_freeze, "time_zone", "UTC")])
 
-_freeze_moment(text) := time.parse_rfc3339_ns(text) if {
+_freeze_windows := [window |
+	some given in data.release_freeze.windows
+	window := object.union(given, {"start": _freeze_moment(given.from), "end": _freeze_moment(given.until)})
+] if data.release_freeze.windows
+
+# RFC 3339, but a space may stand for the T, and the seconds and the offset's colon may be left out.
+_freeze_moment(text) := time.parse_rfc3339_ns($"{parts[1]}T{parts[2]}{seconds}{zone}") if {
 	is_string(text)
-	regex.match(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$`, text)
+	pattern := `^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|UTC|[+-]\d\d:?\d\d)$`
+	parts := regex.find_all_string_submatch_n(pattern, upper(text), 1)[0]
+	seconds := max({parts[3], ":00"})
+	zone := regex.replace(replace(parts[4], "UTC", "Z"), `(\d\d)(\d\d)`, "$1:$2")
 }
 
 _freeze_window_is_valid(window) if _freeze_moment(window.from) < _freeze_moment(window.until)

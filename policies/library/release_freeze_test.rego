@@ -34,3 +34,10 @@ test_bad_data[name] if {
 	}
 	count(decision.data_errors) > 0 with data.release_freeze as setting
 }
+
+test_times_as_people_write_them[from] if {
+	some from in ["2030-01-01 01:00:00Z", "2030-01-01t01:00z", "2030-01-01T03:00:00+0200", "2030-01-01 01:00 UTC"]
+	freeze := {"windows": [{"from": from, "until": "2031-01-01T00:00:00Z"}]}
+	count(decision.deny) == 0 with data.release_freeze as freeze with input as {"action": "release", "now": "2030-01-01T00:59:59Z"}
+	count(decision.deny) == 1 with data.release_freeze as freeze with input as {"action": "release", "now": "2030-01-01T01:00:00Z"}
+}

@@ -8,7 +8,14 @@ deny contains msg if {
 	input.operation != "delete"
 	some name in by_kind[input.kind]
 	object.get(input.object.labels, name, "") == ""
+	not _required_labels_spare_host
 	msg := $"a {lower(input.kind)} must have the label {name}"
+}
+
+# A host that was there before the rule can still be cordoned, drained and resized.
+_required_labels_spare_host if {
+	input.kind == "Host"
+	input.old.labels == input.object.labels
 }
 
 data_errors contains msg if {

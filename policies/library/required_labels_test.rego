@@ -19,6 +19,21 @@ test_other_kinds_and_deletes_pass if {
 	denials("delete", "Job", {}) == set()
 }
 
+test_reservations if {
+	"a reservation must have the label team" in admission.deny with data.required_labels as {"Reservation": ["team"]}
+		with input as {"operation": "create", "kind": "Reservation", "object": {"labels": {}}}
+}
+
+refuses_host(old, new) if {
+	"a host must have the label rack" in admission.deny with data.required_labels as {"Host": ["rack"]}
+		with input as {"operation": "update", "kind": "Host", "old": {"labels": old}, "object": {"labels": new}}
+}
+
+test_a_host_without_the_label_can_be_drained if {
+	not refuses_host({}, {})
+	refuses_host({"rack": "r1"}, {})
+}
+
 test_bad_data[name] if {
 	some name, setting in {"unknown kind": {"jobs": ["team"]}, "no list": {"Job": "team"}, "no kind": ["team"]}
 	count(admission.data_errors) > 0 with data.required_labels as setting

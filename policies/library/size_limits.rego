@@ -9,7 +9,7 @@ deny contains msg if {
 	wanted := input.object.size[resource]
 	wanted > limit
 	input.kind == "Job"
-	not wanted <= object.get(input, ["old", "size", resource], 0)
+	not _size_limit_task_held(resource)
 	msg := $"a task may have at most {library.show(resource, limit)} {resource}, not {library.show(resource, wanted)}"
 }
 
@@ -18,7 +18,7 @@ deny contains msg if {
 	wanted := input.object.count * input.object.size[resource]
 	wanted > limit
 	input.kind == "Job"
-	not _size_limit_held_already(resource, wanted)
+	not _size_limit_job_held(resource, wanted)
 	msg := $"a job may have at most {library.show(resource, limit)} {resource} in all, not {library.show(resource, wanted)}"
 }
 
@@ -26,7 +26,7 @@ deny contains msg if {
 	limit := data.size_limits.count
 	input.object.count > limit
 	input.kind == "Job"
-	input.object.count > object.get(input, ["old", "count"], 0)
+	not _size_limit_count_held
 	msg := $"a job may have at most {limit} tasks, not {input.object.count}"
 }
 
@@ -34,7 +34,13 @@ _size_limit_task := library.amounts(data.size_limits.task)
 
 _size_limit_job := library.amounts(data.size_limits.job)
 
-_size_limit_held_already(resource, wanted) if wanted <= library.total(input.old, resource)
+_size_limit_old := input.old if library.goes_on(input)
+
+_size_limit_task_held(resource) if input.object.size[resource] <= _size_limit_old.size[resource]
+
+_size_limit_count_held if input.object.count <= _size_limit_old.count
+
+_size_limit_job_held(resource, wanted) if wanted <= library.total(_size_limit_old, resource)
 
 data_errors contains msg if {
 	some msg in library.field_errors("data.size_limits", data.size_limits, {"task": "object", "job": "object", "count": "number"})

@@ -8,7 +8,7 @@ denials(write) := {msg |
 	contains(msg, "may have at most")
 }
 
-job(tasks, size) := {"count": tasks, "size": size}
+job(tasks, size) := {"owner": "ann", "count": tasks, "size": size}
 
 test_task if {
 	denials({"object": job(1, {"memory": units.parse("64Gi")})}) == set()
@@ -30,6 +30,12 @@ test_a_job_over_the_limits_may_shrink_or_go if {
 	denials({"operation": "update", "old": job(200, size), "object": job(150, size)}) == set()
 	denials({"operation": "delete", "old": job(200, size), "object": job(200, size)}) == set()
 	count(denials({"operation": "update", "old": job(200, size), "object": job(201, size)})) == 2
+}
+
+test_a_finished_job_over_the_limits_does_not_run_again if {
+	old := job(101, {})
+	again := object.union(old, {"command": ["again"]})
+	count(denials({"operation": "update", "old": old, "old_finished": true, "object": again})) == 1
 }
 
 test_bad_data if {
