@@ -1,41 +1,29 @@
 package core
 
 import (
-	"cmp"
+	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
 )
 
-// askAgainAfter is how long a placement policy's timeout stands as a denial.
-const askAgainAfter = api.Duration(30 * time.Second)
+const (
+	// askAgainAfter is how long a placement policy's timeout stands as a denial.
+	askAgainAfter = api.Duration(30 * time.Second)
+	// retryAfter is when a kill that a policy or a strategy has stopped is proposed again.
+	retryAfter = api.Duration(10 * time.Second)
+	// retryPatience is how long after the last change such retries still count as Pending.
+	retryPatience = api.Duration(time.Hour)
+)
 
-// timer is the end of a task's backoff, or a rollout's next move.
-type timer struct {
-	at    api.Time
-	job   *job
-	index int
-}
-
-// wholeJob is the index that names no single task.
-const wholeJob = -1
-
-func (t timer) before(other timer) bool {
-	return cmp.Or(cmp.Compare(t.at, other.at), cmp.Compare(t.job.ID, other.job.ID), cmp.Compare(t.index, other.index)) < 0
-}
+// SetClock moves the clock and fires nothing, so that a simulation can end
+// tasks before the deadlines of the same instant.
+func (c *Core) SetClock(now api.Time) { c.meta.Now = max(c.meta.Now, now) }
 
 // Advance sets the clock, which never goes back, and fires what is due.
 func (c *Core) Advance(now api.Time) {
-	c.meta.Now = max(c.meta.Now, now)
-	for next, found := c.timers.Min(); found && next.at <= c.meta.Now; next, found = c.timers.Min() {
-		c.timers.Delete(next)
-		if next.index == wholeJob {
-			next.job.rollout.timerAt = 0
-		} else {
-			c.endBackoff(next.job.tasks[next.index])
-		}
-		c.settle(next.job)
-	}
+	c.SetClock(now)
+	c.ringDue()
 	for _, p := range c.pools {
 		c.lapseHolds(p)
 		if p.askAgainAt != 0 && p.askAgainAt <= c.meta.Now {
@@ -44,12 +32,38 @@ func (c *Core) Advance(now api.Time) {
 	}
 }
 
+func (c *Core) ringDue() {
+	for c.agenda.next() <= c.meta.Now {
+		for s, due := c.agenda.pop(c.meta.Now); due; s, due = c.agenda.pop(c.meta.Now) {
+			c.ring(s)
+		}
+		c.review()
+	}
+}
+
+func (c *Core) ring(s subject) {
+	switch s.kind {
+	case hostAlarm:
+		c.enforce(c.hosts[s.name])
+	case taskAlarm:
+		c.taskIsDue(c.jobs[s.name].tasks[s.number])
+	case rollAlarm:
+		c.jobs[s.name].rollout.timerAt = 0
+		c.settle(c.jobs[s.name])
+	case remnantAlarm, blockedAlarm:
+		c.reconsider(c.hosts[s.name])
+	case planAlarm:
+		c.maintainPlan(c.pool(s.name))
+	case followAlarm:
+		c.refollow(c.pool(s.pool), s.name)
+	default:
+		c.pool(s.name).retryPreemptions()
+	}
+}
+
 // Next is when something will next be due, or api.Forever.
 func (c *Core) Next() api.Time {
-	next := api.Forever
-	if first, found := c.timers.Min(); found {
-		next = first.at
-	}
+	next := c.agenda.next()
 	for _, p := range c.pools {
 		next = min(next, p.holds.next())
 		if p.askAgainAt != 0 {
@@ -59,13 +73,15 @@ func (c *Core) Next() api.Time {
 	return next
 }
 
-// Pending reports whether time alone could still place or stop a task. Holds
-// come and go for as long as anything waits, so Next cannot tell that.
+// Pending reports whether time alone could still place or stop a task. Holds, retries
+// and periodic reservations go on for as long as anything waits, so Next cannot tell that.
 func (c *Core) Pending() bool {
-	for _, p := range c.pools {
-		if p.holds.blocking() {
-			return true
-		}
+	counts := &c.agenda.counts
+	if counts[hostAlarm]+counts[taskAlarm]+counts[rollAlarm] > 0 || c.agenda.next() <= c.meta.Now {
+		return true
 	}
-	return c.timers.Len() > 0
+	return slices.ContainsFunc(c.pools, func(p *pool) bool {
+		retrying := counts[blockedAlarm]+counts[retryAlarm] > 0 && c.meta.Now < p.holds.lastChange.Add(retryPatience)
+		return retrying || p.holds.blocking() || p.plan.Overbooked() || p.awaitsPlan()
+	})
 }

@@ -7,8 +7,6 @@ package core
 import (
 	"slices"
 
-	"github.com/tidwall/btree"
-
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/record"
@@ -48,9 +46,18 @@ type Core struct {
 	// usage is by owner, then pool.
 	usage map[string]map[string]api.Totals
 
-	gate     PlacementGate
-	timers   *btree.BTreeG[timer]
-	finished finishedJobs
+	// planOf is the pool of each reservation and bookedBy its owner. booked names each owner's.
+	planOf   map[string]*pool
+	bookedBy map[string]string
+	booked   map[string]map[string]struct{}
+	// remnants is the host of each, by allocation.
+	remnants map[uint64]*host
+
+	gate      PlacementGate
+	decide    DecisionGate
+	agenda    agenda
+	unsettled unsettled
+	finished  finishedJobs
 	// turn is the pool that Step serves first, so that no pool starves another.
 	turn    int
 	journal journal
@@ -61,11 +68,15 @@ type Outcome struct {
 	Change api.Change
 	// Restarts are the indexes of the tasks that it stops or runs again.
 	Restarts []int
+	api.Reschedule
 }
 
-// Put creates or updates a host, job or pool. The object must be normalized, and never change.
+// Put creates or updates a host, job, pool or reservation. The object must be normalized, and never change.
 func (c *Core) Put(obj api.Object, dryRun bool) (Outcome, error) {
+	defer c.review()
 	switch spec := obj.(type) {
+	case *api.Reservation:
+		return c.putReservation(spec, dryRun)
 	case *api.Job:
 		return c.putJob(spec, dryRun)
 	case *api.Host:
@@ -76,12 +87,17 @@ func (c *Core) Put(obj api.Object, dryRun bool) (Outcome, error) {
 	return Outcome{}, api.ErrInvalid.Errorf("a %s cannot be applied", obj.Ref().Kind)
 }
 
-// Delete removes a host, job or pool.
+// Delete removes a host, job, pool or reservation.
 func (c *Core) Delete(ref api.Ref, force bool) error {
 	if c.Lookup(ref) == nil {
 		return notFound(ref)
 	}
+	defer c.review()
 	switch ref.Kind {
+	case api.KindReservation:
+		p := c.planOf[ref.Name]
+		c.replan(p, p.plan.Delete(ref.Name, c.meta.Now))
+		return nil
 	case api.KindHost:
 		return c.deleteHost(c.hosts[ref.Name], force)
 	case api.KindPool:
@@ -91,9 +107,13 @@ func (c *Core) Delete(ref api.Ref, force bool) error {
 	return nil
 }
 
-// Lookup returns the present definition of a host, job or pool, or nil.
+// Lookup returns the present definition of an object, or nil.
 func (c *Core) Lookup(ref api.Ref) api.Object {
 	switch ref.Kind {
+	case api.KindReservation:
+		if b := c.Booking(ref.Name); b != nil {
+			return b.Spec
+		}
 	case api.KindJob:
 		if j := c.jobs[ref.Name]; j != nil {
 			return j.Spec
@@ -117,6 +137,7 @@ const stepDecisions = 1024
 // whether there is more to try. Where steps end changes no decision.
 func (c *Core) Step() (more bool) {
 	b := budget{left: stepDecisions, interrupt: c.opts.Interrupt}
+	c.ringDue()
 	for range c.pools {
 		c.turn = (c.turn + 1) % len(c.pools)
 		if p := c.pools[c.turn]; p.queue.busy() || p.holdIsDue(c.meta.Now) {
@@ -126,7 +147,7 @@ func (c *Core) Step() (more bool) {
 			return true
 		}
 	}
-	return false
+	return c.agenda.next() <= c.meta.Now
 }
 
 // budget is what is left of a Step.
@@ -177,8 +198,17 @@ func (c *Core) SetPlacementGate(gate PlacementGate) {
 func (c *Core) regate(p *pool) {
 	p.fleet.SetGate(c.gate)
 	p.askAgainAt = 0
+	p.forgetOutlooks()
 	p.requeueAll()
 	c.fleetChanged(p)
+	c.reconsiderAll(p)
+}
+
+func (c *Core) host(name string) (*host, error) {
+	if h := c.hosts[name]; h != nil {
+		return h, nil
+	}
+	return nil, notFound(api.Ref{Kind: api.KindHost, Name: name})
 }
 
 func (c *Core) pool(name string) *pool {

@@ -11,6 +11,9 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/placement"
 )
 
+// wholeJob is the index that names no single task.
+const wholeJob = -1
+
 // The bounds of an explanation.
 const (
 	maxExplainedTasks = 10
@@ -78,7 +81,9 @@ func (t *task) explain() api.TaskExplanation {
 func (c *Core) whyWaiting(j *job) *api.Waiting {
 	waiting := &api.Waiting{Tasks: j.Status.Pending, Since: j.WaitingSince, Causes: []api.Cause{}}
 	if j.line == nil {
-		waiting.Reason = "it is backing off before a restart"
+		if waiting.Reason = "it is backing off before a restart"; j.Spec.Gang && j.Status.Stopping > 0 {
+			waiting.Reason = "the rest of its gang is still stopping"
+		}
 		return waiting
 	}
 	if j.hold != nil {
@@ -86,8 +91,20 @@ func (c *Core) whyWaiting(j *job) *api.Waiting {
 	}
 	s := c.survey(j)
 	waiting.Causes, waiting.NearestMiss, waiting.Reason = s.causes(), s.nearest, s.reason(j)
+	for _, cl := range j.claims {
+		waiting.Claimed = append(waiting.Claimed, cl.host.Spec.Name)
+	}
+	slices.Sort(waiting.Claimed)
+	if waiting.Claimed = slices.Compact(waiting.Claimed); len(j.claims) > 0 {
+		waiting.Reason = fmt.Sprintf("room for %s is being made on %s", counted(len(j.claims), "task"), someOf(waiting.Claimed))
+	}
+	if len(j.claims) < j.waiting() {
+		waiting.Reason = strings.Join(slices.DeleteFunc([]string{waiting.Reason, j.line.stalled, j.whyUnreserved()}, isEmpty), "; ")
+	}
 	return waiting
 }
+
+func isEmpty(text string) bool { return text == "" }
 
 // survey is what stands between a job and each host of its pool.
 type survey struct {
@@ -134,8 +151,16 @@ func (c *Core) obstacle(j *job, h *host) (cause string, remoteness float64) {
 	if denial := j.pool.fleet.Denial(j.line.shape, h.Host); denial != nil {
 		return "denied by policy: " + strings.Join(denial, "; "), ruledOut
 	}
-	if h.SlotsWhenEmpty(j.size) == 0 {
+	switch {
+	case h.Down:
+		return "down", ruledOut
+	case h.closed():
+		return "cordoned", ruledOut
+	case h.SlotsWhenEmpty(j.size) == 0:
 		lacking := slices.DeleteFunc(sortedNames(j.Spec.Size), func(name string) bool { return h.Spec.Capacity[name] >= j.Spec.Size[name] })
+		if len(lacking) == 0 {
+			return "too few GPUs that are not cordoned", tooSmall
+		}
 		return "too small in " + strings.Join(lacking, ", "), tooSmall
 	}
 	switch window, held := h.heldAgainst(j, c.meta.Now); {
@@ -145,6 +170,8 @@ func (c *Core) obstacle(j *job, h *host) (cause string, remoteness float64) {
 		return "over-committed", passing
 	case !h.Fits(j.size):
 		return "not enough free " + strings.Join(sortedNames(h.Short(j.size)), ", "), passing
+	case h.claimedAgainst(j):
+		return "being cleared for job " + h.claims[0].Job, passing
 	case held && j.runTime() > window:
 		return "held for job " + h.held.hold.job.Spec.Name, passing
 	}
@@ -170,8 +197,8 @@ func (s *survey) causes() []api.Cause {
 
 func (s *survey) reason(j *job) string {
 	p, owner := j.pool, j.Spec.Owner
-	switch allowed, resource := p.allowance(j.Spec); {
-	case allowed < j.atOnce():
+	switch _, resource := p.allowance(j.Spec); {
+	case p.limited(j):
 		return fmt.Sprintf("owner %s is at its limit in pool %s: %s of %s %s is placed", owner, p.spec.Name,
 			api.FormatTotal(resource, p.placed[owner][resource]), api.FormatQuantity(resource, p.limitOf(owner)[resource]), resource)
 	case p.fleet.Len() == 0:

@@ -82,7 +82,7 @@ func (h *host) heldAgainst(j *job, now api.Time) (window api.Duration, held bool
 		return 0, false
 	}
 	hd := h.held.hold
-	if hd.job == j || j.Spec.Priority > hd.job.Spec.Priority || h.Spares(j.size, hd.job.size, h.held.tasks) {
+	if hd.job == j || j.line.strength() > hd.job.Spec.Priority || h.Spares(j.size, hd.job.size, h.held.tasks) {
 		return 0, false
 	}
 	if hd.start == api.Forever {

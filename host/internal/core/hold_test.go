@@ -139,7 +139,7 @@ func TestAStarvingJobOfHigherPriorityGetsAHoldToo(t *testing.T) {
 	w := occupied(t, api.Job{Size: cpu(1), Duration: 9 * hour}, api.Job{Size: cpu(1), Duration: 9 * hour})
 	w.put(&api.Job{Name: "low", Size: cpu(8)}, &api.Job{Name: "peer", Size: api.Resources{api.CPU: 7500}})
 	w.pass(minute)
-	w.put(&api.Job{Name: "high", Size: cpu(8), Priority: 1, Selector: api.Selector{"name": {"h1"}}})
+	w.put(&api.Job{Name: "high", Size: cpu(8), Priority: 1, Preempt: new(false), Selector: api.Selector{"name": {"h1"}}})
 	w.pass(10 * minute)
 	assert.Equal(t, []string{"low", "high"}, []string{w.heldFor("h0"), w.heldFor("h1")})
 

@@ -3,21 +3,36 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
 )
 
 // host is a member of a pool's fleet, with the tasks that hold room on it.
 type host struct {
 	mark
 	*placement.Host
+	record.HostState
 	pool *pool
 	// tasks is in no order that may steer a decision.
 	tasks []*task
 	held  *heldHost
+	// claims are in the order in which they were made.
+	claims   []*claim
+	remnants []remnant
+	// leaving counts the tasks that have a Stop, and stopping those of them that have been told.
+	leaving, stopping int
+	// warned includes every task, here or elsewhere, whose Stop names this host.
+	warned []*task
+	// killOrder is the strategy's last answer, less the tasks that have left.
+	killOrder []*task
+	reaches   []reach
+	// unsettled is set while the host waits for a review.
+	unsettled bool
 	// gained is set while the host is in its queue's list of gains.
 	gained bool
 	// reported is its part of the pool's allocated total.
@@ -26,14 +41,24 @@ type host struct {
 }
 
 func (c *Core) putHost(spec *api.Host, dryRun bool) (Outcome, error) {
+	old := c.hosts[spec.Name]
+	resized := old != nil && (!maps.Equal(old.Spec.Capacity, spec.Capacity) || graceOf(old.Spec) != graceOf(spec))
+	outcome, err := c.defineHost(spec, dryRun)
+	if err == nil && !dryRun && resized {
+		c.resize(c.hosts[spec.Name], graceOf(spec))
+	}
+	return outcome, err
+}
+
+func (c *Core) defineHost(spec *api.Host, dryRun bool) (Outcome, error) {
 	h, change := c.hosts[spec.Name], api.Created
 	if h != nil {
 		if change = api.Updated; reflect.DeepEqual(h.Spec, spec) {
 			return Outcome{Change: api.Unchanged}, nil
 		}
-		if spec.Pool != h.Spec.Pool && len(h.tasks) > 0 {
+		if spec.Pool != h.Spec.Pool && h.tenants() > 0 {
 			return Outcome{}, api.ErrConflict.Errorf("host %q cannot leave pool %q while it has %s",
-				spec.Name, h.Spec.Pool, counted(len(h.tasks), "task"))
+				spec.Name, h.Spec.Pool, counted(h.tenants(), "task"))
 		}
 	}
 	p, err := c.poolFor(spec.Pool)
@@ -46,48 +71,83 @@ func (c *Core) putHost(spec *api.Host, dryRun bool) (Outcome, error) {
 	if dryRun {
 		return Outcome{Change: change}, nil
 	}
-	if h != nil && h.pool == p {
-		p.capacity.Add(h.Spec.Capacity, -1)
-		p.capacity.Add(spec.Capacity, 1)
-		p.fleet.Update(h.Host, spec)
-	} else {
-		if h != nil {
-			c.removeHost(h)
-		}
-		h = c.addHost(p, spec)
-	}
-	c.journal.hosts.changed(h)
 	c.announce(change, spec)
-	p.gain(h)
-	c.fleetChanged(p)
-	if h.held != nil {
-		c.heldHostChanged(h)
+	switch {
+	case h == nil:
+		h = c.addHost(p, spec, record.HostState{})
+	case h.pool != p:
+		c.removeHost(h)
+		h = c.addHost(p, spec, record.HostState{Agent: h.Agent, Down: h.Down, Drain: h.Drain})
 	}
+	c.alter(h, func() {
+		if h.Spec != spec {
+			p.fleet.Update(h.Host, spec)
+		}
+		if !spec.IsCordoned() {
+			h.Drain = nil
+		}
+	})
 	return Outcome{Change: change}, nil
 }
 
-func (c *Core) addHost(p *pool, spec *api.Host) *host {
-	h := &host{Host: p.fleet.Add(spec), pool: p}
+// alter changes a host's definition or state, and draws the consequences.
+func (c *Core) alter(h *host, change func()) {
+	p := h.pool
+	h.countCapacity(-1)
+	change()
+	h.countCapacity(1)
+	p.fleet.SetClosed(h.Host, h.closed())
+	c.journal.hosts.changed(h)
+	p.gain(h)
+	c.unsettle(h)
+	c.fleetChanged(p)
+	c.capacityChanged(p)
+	if h.held != nil {
+		c.heldHostChanged(h)
+	}
+}
+
+// closed reports whether the host takes nothing new, whatever its room.
+func (h *host) closed() bool { return h.Down || h.Spec.IsCordoned() }
+
+func (h *host) tenants() int { return len(h.tasks) + len(h.remnants) }
+
+func (h *host) countCapacity(sign int) {
+	if h.pool.capacity.Add(h.Spec.Capacity, sign); !h.Down && h.Drain == nil {
+		h.pool.bookable.Add(h.Spec.Capacity, sign)
+	}
+}
+
+func (c *Core) addHost(p *pool, spec *api.Host, state record.HostState) *host {
+	h := &host{Host: p.fleet.Add(spec), HostState: state, pool: p}
+	p.fleet.SetClosed(h.Host, h.closed())
 	if h.Slot == len(p.hosts) {
 		p.hosts = append(p.hosts, nil)
 	}
 	p.hosts[h.Slot], c.hosts[spec.Name] = h, h
-	p.capacity.Add(spec.Capacity, 1)
+	h.countCapacity(1)
 	return h
 }
 
 func (c *Core) deleteHost(h *host, force bool) error {
-	if len(h.tasks) > 0 && !force {
+	if h.tenants() > 0 && !force {
 		return api.ErrConflict.Errorf("host %q has %s: use --force to delete it and queue them again",
-			h.Spec.Name, counted(len(h.tasks), "task"))
+			h.Spec.Name, counted(h.tenants(), "task"))
 	}
-	reason := fmt.Sprintf("host %s was deleted", h.Spec.Name)
-	for _, t := range h.sortedTasks() {
-		c.requeueWithGang(t, reason)
-	}
+	c.clearHost(h, fmt.Sprintf("host %s was deleted", h.Spec.Name))
 	c.removeHost(h)
 	c.announce(api.Deleted, h.Spec)
 	return nil
+}
+
+// clearHost takes all room away at once, since nothing runs there any more.
+func (c *Core) clearHost(h *host, reason string) {
+	for _, t := range h.sortedTasks() {
+		c.lose(t, exit{reason: reason})
+	}
+	for len(h.remnants) > 0 {
+		c.dropRemnant(h, 0)
+	}
 }
 
 // removeHost takes out an empty host.
@@ -96,9 +156,16 @@ func (c *Core) removeHost(h *host) {
 	if h.held != nil {
 		c.endHold(p, h.held.hold, fmt.Sprintf("host %s left the pool", h.Spec.Name))
 	}
+	c.dropClaims(h, anyClaim)
+	for _, t := range h.stops() {
+		c.reprieve(t)
+	}
+	c.agenda.cancel(subject{kind: hostAlarm, name: h.Spec.Name})
+	c.agenda.cancel(subject{kind: blockedAlarm, name: h.Spec.Name})
 	p.fleet.Remove(h.Host)
 	p.hosts[h.Slot] = nil
-	p.capacity.Add(h.Spec.Capacity, -1)
+	h.countCapacity(-1)
+	c.capacityChanged(p)
 	delete(c.hosts, h.Spec.Name)
 	c.journal.hosts.deleted(h)
 	c.fleetChanged(p)
@@ -108,13 +175,20 @@ func (h *host) admit(t *task) {
 	t.host, t.onHost = h, len(h.tasks)
 	h.tasks = append(h.tasks, t)
 	t.job.countOn(h, 1)
+	t.job.countHolding(1)
+	h.countStop(t.Task, 1)
 }
 
-func (h *host) dismiss(t *task) {
+func (h *host) release(t *task) {
 	last := len(h.tasks) - 1
 	h.tasks[t.onHost], h.tasks[last].onHost = h.tasks[last], t.onHost
 	h.tasks[last], h.tasks, t.host = nil, h.tasks[:last], nil
 	t.job.countOn(h, -1)
+	t.job.countHolding(-1)
+	h.countStop(t.Task, -1)
+	if at := slices.Index(h.killOrder, t); at >= 0 {
+		h.killOrder = slices.Delete(h.killOrder, at, at+1)
+	}
 }
 
 // sortedTasks returns a copy of the host's tasks, oldest allocation first.

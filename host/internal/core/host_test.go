@@ -87,7 +87,7 @@ func TestPoolsAreApart(t *testing.T) {
 		assert.ErrorIs(t, err, api.ErrConflict)
 	}
 
-	assert.ErrorContains(t, w.Delete(pool.Ref(), false), "still has 1 host and 1 job")
+	assert.ErrorContains(t, w.Delete(pool.Ref(), false), "still has 1 host, 1 job and 0 reservations")
 	for _, ref := range []api.Ref{job.Ref(), {Kind: api.KindHost, Name: "h"}, pool.Ref()} {
 		require.NoError(t, w.Delete(ref, false))
 	}

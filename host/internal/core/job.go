@@ -31,6 +31,10 @@ type job struct {
 	line       *line
 	prev, next *job
 	hold       *hold
+	claims     []*claim
+	// holding counts the tasks that hold room, and reservedClaims the claims that rest on a reservation.
+	holding, reservedClaims int
+	follower                *follower
 }
 
 // waiting counts the tasks that want a host now.
@@ -102,6 +106,13 @@ func (j *job) countOn(h *host, n int) {
 	}
 }
 
+func (j *job) countHolding(n int) {
+	before := j.holding
+	if j.holding += n; before == 0 || j.holding == 0 {
+		j.pool.priorities.add(j.Spec.Priority, n)
+	}
+}
+
 // tally adds a task's record to the job's counts if n is 1, and takes it off if n is -1.
 func (j *job) tally(t *record.Task, n int) {
 	switch t.State {
@@ -116,8 +127,10 @@ func (j *job) tally(t *record.Task, n int) {
 		if t.Revision != j.Revision {
 			j.Status.Outdated += n
 		}
+		j.follower.count(t, n)
 	case api.TaskStopping:
 		j.Status.Stopping += n
+		j.rollout.down += n
 	case api.TaskDone:
 		j.Status.Done += n
 	case api.TaskFailed:
@@ -138,9 +151,13 @@ func (c *Core) putJob(spec *api.Job, dryRun bool) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	sponsor, err := c.sponsorOf(spec)
+	if err != nil {
+		return Outcome{}, err
+	}
 	if !dryRun {
 		c.meta.LastJobID++
-		j := c.addJob(p, record.Job{Spec: spec, ID: c.meta.LastJobID, Created: c.meta.Now})
+		j := c.addJob(p, record.Job{Spec: spec, ID: c.meta.LastJobID, Created: c.meta.Now, Sponsor: sponsor})
 		p.fleet.Arrive(j.size, *spec.Count)
 		c.journal.jobs.changed(j)
 		c.announce(api.Created, spec)
@@ -157,6 +174,7 @@ func (c *Core) addJob(p *pool, stored record.Job) *job {
 	p.jobs++
 	c.jobs[j.Spec.Name] = j
 	c.countJob(j, 1)
+	c.follow(j)
 	return j
 }
 
@@ -164,6 +182,7 @@ func (c *Core) addJob(p *pool, stored record.Job) *job {
 func (c *Core) countJob(j *job, sign int) {
 	if j.Finished == 0 {
 		c.chargeUsage(j.Spec, sign)
+		c.countGrace(j, sign)
 	} else {
 		c.finished.count(j, sign)
 	}
@@ -171,12 +190,13 @@ func (c *Core) countJob(j *job, sign int) {
 
 func (c *Core) deleteJob(j *job, why string) {
 	for t := range j.started() {
-		c.vacate(t)
+		c.abandon(t)
 		j.tally(t.Task, -1)
 	}
 	j.addPending(-j.Status.Pending)
 	c.leaveQueue(j, "the job was deleted")
 	c.setRollTimer(j, 0)
+	c.unfollow(j)
 	c.countJob(j, -1)
 	j.pool.jobs--
 	delete(c.jobs, j.Spec.Name)
@@ -195,8 +215,8 @@ func (c *Core) settle(j *job) {
 
 // requeueJob puts a job into the line where it now belongs, if any.
 func (c *Core) requeueJob(j *job) {
-	// A gang waits until none of its members is backing off.
-	if j.waiting() == 0 || j.Spec.Gang && j.waiting() < j.Status.Pending {
+	// A gang waits until none of its members is backing off or leaving.
+	if j.waiting() == 0 || j.Spec.Gang && j.waiting() < j.Status.Pending+j.Status.Stopping {
 		c.leaveQueue(j, "no task waits")
 		return
 	}
@@ -207,12 +227,17 @@ func (c *Core) requeueJob(j *job) {
 	if j.hold != nil && j.hold.tasks != j.atOnce() {
 		c.endHold(j.pool, j.hold, "the gang changed")
 	}
+	if j.Spec.Gang && len(j.claims) != j.waiting() {
+		c.releaseClaims(j, 0)
+	}
+	c.releaseClaims(j, j.waiting())
 	j.pool.holds.lastChange = c.meta.Now
 	j.pool.enqueue(j)
 }
 
 func (c *Core) leaveQueue(j *job, why string) {
 	j.pool.dequeue(j)
+	c.releaseClaims(j, 0)
 	if j.hold != nil {
 		c.endHold(j.pool, j.hold, why)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
 
 // mark is an object's place in the journal.
@@ -42,11 +43,13 @@ func (cs *changes[T]) deleted(object T) {
 
 // journal collects what Flush hands over.
 type journal struct {
-	pools  changes[*pool]
-	hosts  changes[*host]
-	jobs   changes[*job]
-	tasks  []record.TaskEntry
-	events []api.Event
+	pools changes[*pool]
+	hosts changes[*host]
+	jobs  changes[*job]
+	tasks []record.TaskEntry
+	// bookings is by name, with nil for one that was removed.
+	bookings map[string]*reservation.Booking
+	events   []api.Event
 }
 
 func (c *Core) emit(what api.EventType, ref api.Ref, message string) {
@@ -64,12 +67,15 @@ func (c *Core) announce(change api.Change, object api.Object) {
 // Flush returns the changes since the last call, or nil if there are none.
 func (c *Core) Flush() *record.Batch {
 	jn := &c.journal
-	if len(jn.pools.list)+len(jn.hosts.list)+len(jn.jobs.list) == 0 {
+	if len(jn.pools.list)+len(jn.hosts.list)+len(jn.jobs.list)+len(jn.bookings) == 0 {
 		return nil
 	}
 	meta := c.meta
 	batch := &record.Batch{Meta: &meta, Tasks: jn.tasks, Events: jn.events}
-	jn.tasks, jn.events = nil, nil
+	for _, name := range slices.Sorted(maps.Keys(jn.bookings)) {
+		batch.Reservations = append(batch.Reservations, record.Entry[reservation.Booking]{Key: name, Value: jn.bookings[name]})
+	}
+	jn.tasks, jn.events, jn.bookings = nil, nil, nil
 	// Hosts and jobs go first, because they bring their pools' status up to date.
 	batch.Hosts = flush(&jn.hosts, c.flushHost)
 	batch.Jobs = flush(&jn.jobs, func(j *job) (string, *record.Job) { return c.flushJob(j, batch) })
@@ -112,17 +118,42 @@ func flush[T marked, R any](cs *changes[T], recordOf func(T) (string, *R)) []rec
 }
 
 func (c *Core) flushHost(h *host) (string, *record.Host) {
-	status := api.HostStatus{Tasks: len(h.tasks), Allocated: h.Used(), Devices: h.DeviceUse(), Overcommitted: h.Overcommitted()}
-	if h.held != nil {
-		status.HeldFor = h.held.hold.job.Spec.Name
-	}
+	status := h.status()
 	h.pool.allocated.Add(h.reported, -1)
 	h.pool.allocated.Add(status.Allocated, 1)
 	c.journal.pools.statusChanged(h.pool)
 	devices := h.DeviceNumbers()
 	statusOnly := !h.unsaved && slices.Equal(devices, h.savedDevices)
 	h.reported, h.savedDevices = status.Allocated, devices
-	return h.Spec.Name, &record.Host{Spec: h.Spec, Devices: devices, Status: status, StatusOnly: statusOnly}
+	stored := &record.Host{Spec: h.Spec, Devices: devices, HostState: h.HostState, Status: status, StatusOnly: statusOnly}
+	for _, cl := range h.claims {
+		stored.Claims = append(stored.Claims, cl.Claim)
+	}
+	for _, r := range h.remnants {
+		stored.Remnants = append(stored.Remnants, r.Remnant)
+	}
+	return h.Spec.Name, stored
+}
+
+func (h *host) status() api.HostStatus {
+	status := api.HostStatus{
+		Tasks: h.tenants(), Allocated: h.Used(), Devices: h.DeviceUse(), Overcommitted: h.Overcommitted(),
+		Stopping: h.stopping + len(h.remnants), Agent: h.Agent, Down: h.Down, Draining: h.Drain != nil, Deadline: h.Deadline, Blocked: h.Blocked,
+	}
+	if h.held != nil {
+		status.HeldFor = h.held.hold.job.Spec.Name
+	}
+	for _, cl := range h.claims {
+		status.ClaimedBy = append(status.ClaimedBy, cl.Job)
+	}
+	slices.Sort(status.ClaimedBy)
+	status.ClaimedBy = slices.Compact(status.ClaimedBy)
+	if h.Drain != nil && h.Deadline == 0 {
+		for _, t := range h.tasks {
+			status.Deadline = max(status.Deadline, t.KillAt)
+		}
+	}
+	return status
 }
 
 func (c *Core) flushJob(j *job, batch *record.Batch) (string, *record.Job) {

@@ -57,7 +57,8 @@ func (p *pool) limitOf(owner string) api.Resources {
 // limited reports whether the owner's limit stops a job's next decision.
 func (p *pool) limited(j *job) bool {
 	allowed, _ := p.allowance(j.Spec)
-	return allowed < j.atOnce()
+	// Its claims are charged already.
+	return allowed < j.atOnce()-len(j.claims)
 }
 
 // Usage returns, by pool, count × size over an owner's unfinished jobs.

@@ -10,8 +10,10 @@ type lineKey struct {
 	shape                        string
 	priority, atOnce, maxPerHost int
 	// owner is set if the pool has limits.
-	owner string
-	// only is set for a job that is like no other, by its hold or by where its tasks are.
+	owner    string
+	preempts bool
+	follower *follower
+	// only is set for a job that is like no other, by its hold, its claims or where its tasks are.
 	only *job
 }
 
@@ -24,6 +26,10 @@ type line struct {
 	at     *job
 	rank   rank
 	parked bool
+	// reserved is set while its next task is within its reservation, which puts it before all others.
+	reserved bool
+	// stalled says why a judge kept it from preempting, if one did.
+	stalled string
 	// limited is set if it was parked by its owner's limit, and not for want of a host.
 	limited bool
 	// shortest is at most the least duration of its jobs.
@@ -31,6 +37,8 @@ type line struct {
 	// hopelessIn is the version of the fleet that could not fit it even when empty.
 	hopelessIn uint64
 }
+
+func (l *line) strength() int { return strengthOf(l.key.priority, l.reserved) }
 
 // runTime is the job's duration, or api.Never if that is unknown.
 func (j *job) runTime() api.Duration {

@@ -19,12 +19,15 @@ func (c *Core) serve(p *pool, b *budget) {
 	for b.left > 0 {
 		if l := c.nextLine(p); l != nil {
 			c.try(p, l, b)
+		} else if c.unsettled.any() {
+			c.review()
 		} else if !p.holdIsDue(c.meta.Now) {
 			break
 		} else if !c.lapseHolds(p) {
 			c.reviewHolds(p, b)
 		}
 	}
+	c.review()
 	if p.askAgainAt == 0 && p.fleet.Doubtful() {
 		p.askAgainAt = c.meta.Now.Add(askAgainAfter)
 	}
@@ -33,6 +36,9 @@ func (c *Core) serve(p *pool, b *budget) {
 // try places what it can of a line's next job, and parks the line if the job gets stuck.
 func (c *Core) try(p *pool, l *line, b *budget) {
 	j := l.at
+	if p.rerank(l) {
+		return
+	}
 	if p.limited(j) {
 		p.queue.park(l, true)
 		b.spend()
@@ -50,6 +56,8 @@ func (c *Core) try(p *pool, l *line, b *budget) {
 	search.Close()
 	if placed {
 		c.settle(j)
+	} else if j == l.head && c.preempt(j, b) {
+		c.review()
 	} else if !p.queue.backfill(l, rule.window) {
 		p.queue.park(l, false)
 		p.expectStarvation(l)
@@ -59,13 +67,14 @@ func (c *Core) try(p *pool, l *line, b *budget) {
 // placeTasks places a job's tasks one by one, for as long as it stays first in the queue.
 func (c *Core) placeTasks(j *job, search *placement.Search, b *budget) (placed bool) {
 	p := j.pool
-	for version := p.queue.version; b.left > 0 && version == p.queue.version && j.waiting() > 0 && !p.limited(j); {
+	for version := p.queue.version; b.left > 0 && version == p.queue.version && j.waiting() > 0 && !p.limited(j) && j.line.reserved == j.entitled(); {
 		b.spend()
 		pick, found := search.Next()
 		if !found {
 			break
 		}
 		c.compare(j, search, &pick).show(c, j)
+		j.avoidClaims(&pick)
 		p.fleet.Take(pick.Host, j.size, pick.Devices)
 		c.start(j, &pick)
 		if placed = true; j.hold != nil {
@@ -121,6 +130,7 @@ type plan struct {
 }
 
 func (pl *plan) add(j *job, pick placement.Pick, shown comparison) {
+	j.avoidClaims(&pick)
 	j.pool.fleet.Take(pick.Host, j.size, pick.Devices)
 	j.countOn(j.pool.host(pick.Host), 1)
 	pl.picks, pl.comparisons = append(pl.picks, pick), append(pl.comparisons, shown)
@@ -173,7 +183,7 @@ func (p *pool) deciderOf(pick *placement.Pick) *record.Decider {
 	return p.decider
 }
 
-// taskRule is the rules that change as tasks come and go: max_per_host and holds.
+// taskRule is the rules that change as tasks come and go: max_per_host, claims and holds.
 type taskRule struct {
 	job     *job
 	runTime api.Duration
@@ -184,7 +194,7 @@ type taskRule struct {
 
 func (r *taskRule) Allows(member *placement.Host) bool {
 	h := r.job.pool.host(member)
-	if r.job.capPerHost(h, 1) == 0 {
+	if r.job.capPerHost(h, 1) == 0 || h.claimedAgainst(r.job) {
 		return false
 	}
 	window, held := h.heldAgainst(r.job, r.now)

@@ -8,12 +8,14 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
 
 // pool is a fleet with its queue.
 type pool struct {
 	mark
 	spec  *api.Pool
+	now   *api.Time
 	fleet *placement.Fleet
 	// hosts is indexed by their slots in the fleet.
 	hosts []*host
@@ -21,6 +23,16 @@ type pool struct {
 	holds holds
 	// placed is what each owner has placed. It is kept only while there are limits.
 	placed map[string]api.Totals
+
+	judges
+	preemption preemption
+	plan       *reservation.Plan
+	// followers are by the name of their reservation.
+	followers   map[string][]*follower
+	staleCovers []*follower
+	// priorities counts the jobs that hold room, and graces those that are unfinished.
+	priorities census[int]
+	graces     census[api.Duration]
 
 	// decider is nil while the built-in scorer is the pool's own.
 	decider *record.Decider
@@ -31,12 +43,16 @@ type pool struct {
 	jobs                int
 	pending, running    int
 	capacity, allocated api.Totals
+	// bookable is the capacity without the hosts that are down or drained.
+	bookable api.Totals
 }
 
 func comparePool(p *pool, name string) int { return strings.Compare(p.spec.Name, name) }
 
 func (c *Core) addPool(spec *api.Pool) *pool {
 	p := &pool{spec: spec, fleet: placement.NewFleet(c.opts.NewFallback()), capacity: api.Totals{}, allocated: api.Totals{}}
+	p.now, p.bookable, p.followers, p.judges = &c.meta.Now, api.Totals{}, map[string][]*follower{}, builtinJudges
+	p.plan = reservation.New(spec.Reservations, nil)
 	p.queue.reset()
 	p.holds.reviewAt = api.Forever
 	p.fleet.SetGate(c.gate)
@@ -63,9 +79,16 @@ func (c *Core) putPool(spec *api.Pool, dryRun bool) Outcome {
 	old := p.spec
 	p.spec = spec
 	if !reflect.DeepEqual(old.Limits, spec.Limits) {
+		for member := range p.fleet.Hosts() {
+			c.dropClaims(p.host(member), anyClaim)
+		}
 		p.countPlaced()
 		p.requeueAll()
 		c.fleetChanged(p)
+	}
+	if !reflect.DeepEqual(old.Reservations, spec.Reservations) {
+		p.plan.Configure(spec.Reservations)
+		c.schedulePlan(p)
 	}
 	if *old.StarveAfter != *spec.StarveAfter {
 		c.endHolds(p, "the pool's starve_after changed")
@@ -79,10 +102,12 @@ func (c *Core) deletePool(p *pool) error {
 	if p.spec.Name == api.DefaultPool {
 		return api.ErrConflict.Errorf("the pool %q always exists", api.DefaultPool)
 	}
-	if p.fleet.Len() > 0 || p.jobs > 0 {
-		return api.ErrConflict.Errorf("pool %q still has %s and %s: delete them first",
-			p.spec.Name, counted(p.fleet.Len(), "host"), counted(p.jobs, "job"))
+	if p.fleet.Len() > 0 || p.jobs > 0 || p.plan.Len() > 0 {
+		return api.ErrConflict.Errorf("pool %q still has %s, %s and %s: delete them first",
+			p.spec.Name, counted(p.fleet.Len(), "host"), counted(p.jobs, "job"), counted(p.plan.Len(), "reservation"))
 	}
+	c.agenda.cancel(p.planAlarm())
+	c.agenda.cancel(subject{kind: retryAlarm, name: p.spec.Name})
 	c.pools = slices.DeleteFunc(c.pools, func(other *pool) bool { return other == p })
 	p.fleet.ForgetDemand()
 	c.journal.pools.deleted(p)

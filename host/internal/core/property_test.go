@@ -105,8 +105,8 @@ func (m *machine) DeleteHost(t *rapid.T) {
 
 func (m *machine) PutJob(t *rapid.T) {
 	m.put(&api.Job{
-		Name:  fmt.Sprint("j", rapid.IntRange(0, 40).Draw(t, "job")),
-		Owner: one(t, "owner", "1", "2"), Labels: api.Labels{"likes": one(t, "likes", "1", "2")},
+		Name:    fmt.Sprint("j", rapid.IntRange(0, 40).Draw(t, "job")),
+		Preempt: new(false), Owner: one(t, "owner", "1", "2"), Labels: api.Labels{"likes": one(t, "likes", "1", "2")},
 		Count: new(one(t, "count", 1, 1, 2, 3, 7, 0)), Priority: one(t, "priority", 0, 0, 0, 1, 2),
 		Size: one(t, "size", cpu(1), cpu(3), cpu(8), gpu(300), gpu(600), gpu(1000), gpu(2000), api.Resources{},
 			api.Resources{api.CPU: 2 * api.One, api.Memory: 8 * api.Gi, api.GPU: 500},

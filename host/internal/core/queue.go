@@ -10,16 +10,14 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/placement"
 )
 
-// rank is a place in the queue: by priority, then arrival.
+// rank is a place in the queue: by strength, then arrival.
 type rank struct {
-	priority int
+	strength int
 	arrival  uint64
 }
 
-func (j *job) rank() rank { return rank{j.Spec.Priority, j.ID} }
-
 func (r rank) before(other rank) bool {
-	return r.priority > other.priority || r.priority == other.priority && r.arrival < other.arrival
+	return r.strength > other.strength || r.strength == other.strength && r.arrival < other.arrival
 }
 
 // queue hands out jobs in order, but only those that something may have helped
@@ -58,10 +56,11 @@ func (p *pool) enqueue(j *job) {
 		shape = p.fleet.Shape(j.Spec, j.size)
 	}
 	key := lineKey{shape: shape.Key, priority: j.Spec.Priority, atOnce: j.atOnce(), maxPerHost: j.Spec.MaxPerHost}
+	key.preempts, key.follower = *j.Spec.Preempt, j.follower
 	if p.placed != nil {
 		key.owner = j.Spec.Owner
 	}
-	if j.hold != nil || len(j.perHost) > 0 {
+	if j.hold != nil || len(j.claims) > 0 || len(j.perHost) > 0 {
 		key.only = j
 	}
 	if j.line != nil && j.line.key == key {
@@ -76,8 +75,9 @@ func (p *pool) enqueue(j *job) {
 	p.dequeue(j)
 	l := q.lines[key]
 	if l == nil {
-		l = &line{key: key, shape: shape, shortest: api.Never}
+		l = &line{key: key, shape: shape, shortest: api.Never, reserved: j.entitled()}
 		q.lines[key] = l
+		j.follower.addLine(l)
 	} else {
 		q.lift(l)
 	}
@@ -92,10 +92,11 @@ func (p *pool) requeueAll() {
 		for j := l.head; j != nil; j = j.next {
 			jobs = append(jobs, j)
 		}
+		l.key.follower.dropLine(l)
 	}
 	slices.SortFunc(jobs, func(a, b *job) int { return cmp.Compare(a.ID, b.ID) })
 	p.queue.reset()
-	p.holds.starving = nil
+	p.holds.starving, p.preemption.stalled = nil, nil
 	for _, j := range jobs {
 		j.line, j.prev, j.next = nil, nil, nil
 		p.enqueue(j)
@@ -117,6 +118,7 @@ func (p *pool) dequeue(j *job) {
 	switch {
 	case l.head == nil:
 		delete(q.lines, l.key)
+		l.key.follower.dropLine(l)
 		l.at = nil
 	case next == nil:
 		q.put(l, l.head, false)
@@ -130,7 +132,7 @@ func (p *pool) dequeue(j *job) {
 func (q *queue) lift(l *line) { q.tree(l.parked).Delete(l) }
 
 func (q *queue) put(l *line, at *job, parked bool) {
-	l.at, l.rank, l.parked = at, at.rank(), parked
+	l.at, l.rank, l.parked = at, rank{l.strength(), at.ID}, parked
 	q.tree(parked).Set(l)
 }
 
@@ -139,6 +141,12 @@ func (q *queue) tree(parked bool) *btree.BTreeG[*line] {
 		return q.parked
 	}
 	return q.ready
+}
+
+// wake has a line tried again from its head.
+func (q *queue) wake(l *line) {
+	q.lift(l)
+	q.put(l, l.head, false)
 }
 
 // park sets a line aside until something could help it.

@@ -9,13 +9,15 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
 
 // New returns a core with a stored state, which may be nil. It asks no strategy and no policy.
 func New(opts Options, state *record.Batch) (*Core, error) {
 	c := &Core{
 		opts: opts, hosts: map[string]*host{}, jobs: map[string]*job{}, usage: map[string]map[string]api.Totals{},
-		timers: newTree(timer.before), finished: newFinishedJobs(),
+		planOf: map[string]*pool{}, bookedBy: map[string]string{}, booked: map[string]map[string]struct{}{},
+		remnants: map[uint64]*host{}, agenda: newAgenda(), finished: newFinishedJobs(),
 	}
 	if state != nil {
 		if err := c.restore(state); err != nil {
@@ -39,7 +41,7 @@ func (c *Core) restore(state *record.Batch) error {
 	for _, entry := range state.Pools {
 		c.journal.pools.statusChanged(c.addPool(entry.Value.Spec))
 	}
-	for _, stage := range []func(*record.Batch) error{c.restoreHosts, c.restoreJobs, c.restoreDemand, c.restoreHolds} {
+	for _, stage := range []func(*record.Batch) error{c.restorePlans, c.restoreHosts, c.restoreJobs, c.restoreDemand, c.restoreHolds, c.restoreClaims} {
 		if err := stage(state); err != nil {
 			return err
 		}
@@ -53,7 +55,11 @@ func (c *Core) restoreHosts(state *record.Batch) error {
 		if err != nil {
 			return fmt.Errorf("host %s: %w", entry.Key, err)
 		}
-		h := c.addHost(p, entry.Value.Spec)
+		h := c.addHost(p, entry.Value.Spec, entry.Value.HostState)
+		for _, r := range entry.Value.Remnants {
+			c.addRemnant(h, remnant{r, p.fleet.Size(r.Size)})
+		}
+		c.scheduleHost(h)
 		h.savedDevices = entry.Value.Devices
 		c.journal.hosts.statusChanged(h)
 	}
@@ -99,10 +105,10 @@ func (c *Core) restoreTask(j *job, entry record.TaskEntry) error {
 	}
 	switch {
 	case t.State == api.TaskPending && t.Due != 0:
-		c.timers.Set(timer{t.Due, j, t.index})
+		c.agenda.set(t.alarm(), t.Due)
 	case t.State == api.TaskPending:
 		j.requeued.Insert(t.index)
-	case t.State == api.TaskPlaced:
+	case t.State == api.TaskPlaced, t.State == api.TaskStopping:
 		h := c.hosts[t.Host]
 		if h == nil || h.pool != j.pool {
 			return fmt.Errorf("its pool has no host %q", t.Host)
@@ -112,6 +118,9 @@ func (c *Core) restoreTask(j *job, entry record.TaskEntry) error {
 		}
 		h.admit(t)
 		j.pool.chargeOwner(j.Spec.Owner, t.Size, 1)
+		if t.Stop != nil {
+			c.watchStop(t)
+		}
 	}
 	return nil
 }
@@ -138,6 +147,9 @@ func (h *host) restoreRoom() {
 	tenants := make([]placement.Tenant, len(h.tasks))
 	for i, t := range h.tasks {
 		tenants[i] = placement.Tenant{Size: t.size, Devices: t.Devices}
+	}
+	for _, r := range h.remnants {
+		tenants = append(tenants, placement.Tenant{Size: r.size, Devices: r.Devices})
 	}
 	h.pool.fleet.Restore(h.Host, h.savedDevices, tenants)
 }
@@ -175,6 +187,37 @@ func (c *Core) restoreHolds(state *record.Batch) error {
 			}
 			p.addHold(hd)
 		}
+	}
+	return nil
+}
+
+func (c *Core) restoreClaims(state *record.Batch) error {
+	for _, entry := range state.Hosts {
+		for _, stored := range entry.Value.Claims {
+			j := c.jobs[stored.Job]
+			if j == nil || j.line == nil {
+				return fmt.Errorf("host %s keeps room for %s, which does not wait", entry.Key, stored.Job)
+			}
+			(&claim{Claim: stored, job: j, host: c.hosts[entry.Key]}).enter()
+			j.pool.enqueue(j)
+		}
+	}
+	return nil
+}
+
+func (c *Core) restorePlans(state *record.Batch) error {
+	bookings := map[*pool][]*reservation.Booking{}
+	for _, entry := range state.Reservations {
+		p, err := c.poolFor(entry.Value.Spec.Pool)
+		if err != nil {
+			return fmt.Errorf("reservation %s: %w", entry.Key, err)
+		}
+		bookings[p] = append(bookings[p], entry.Value)
+		c.enterBooking(p, entry.Value)
+	}
+	for p, stored := range bookings {
+		p.plan = reservation.New(p.spec.Reservations, stored)
+		c.capacityChanged(p)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/record"
 )
 
 // provingTime is how long new tasks must last before more old ones are
@@ -15,7 +16,7 @@ const replacedReason = "the job changed"
 
 // rollout is the progress of replacing a job's outdated tasks. All of it follows from their records.
 type rollout struct {
-	// down counts tasks that have run and are pending again.
+	// down counts tasks that are stopping, or have run and are pending again.
 	down int
 	// lastStart is the latest start under the present definition.
 	lastStart api.Time
@@ -42,7 +43,7 @@ func (c *Core) roll(j *job) {
 	c.setRollTimer(j, 0)
 	for ; spare > 0 && r.next < len(j.tasks); r.next++ {
 		if t := j.tasks[r.next]; t != nil && t.State == api.TaskPlaced && t.Revision != j.Revision {
-			c.requeue(t, exit{reason: replacedReason}, 0, 0)
+			c.dismiss(t, record.Stop{Then: record.Requeue}, replacedReason)
 			spare--
 		}
 	}
@@ -59,11 +60,8 @@ func (c *Core) haltRollout(failed *task) {
 }
 
 func (c *Core) setRollTimer(j *job, at api.Time) {
-	if j.rollout.timerAt == at {
-		return
-	}
-	c.timers.Delete(timer{j.rollout.timerAt, j, wholeJob})
-	if j.rollout.timerAt = at; at != 0 {
-		c.timers.Set(timer{at, j, wholeJob})
+	if j.rollout.timerAt != at {
+		j.rollout.timerAt = at
+		c.agenda.set(subject{kind: rollAlarm, name: j.Spec.Name}, at)
 	}
 }

@@ -18,7 +18,7 @@ func (j *job) starvesAt() api.Time {
 func (p *pool) deservesHold(l *line) bool {
 	hs := &p.holds
 	outranks := len(hs.list) == 0 || l.key.priority > hs.list[len(hs.list)-1].job.Spec.Priority
-	return l.parked && l.head != nil && outranks && !l.limited && l.hopelessIn != hs.fleetVersion+1
+	return l.parked && l.head != nil && len(l.head.claims) == 0 && outranks && !l.limited && l.hopelessIn != hs.fleetVersion+1
 }
 
 // expectStarvation sees that a line that was just parked is reviewed in time.

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -15,32 +16,54 @@ func (c *Core) updateJob(j *job, spec *api.Job, dryRun bool) (Outcome, error) {
 	if spec.Pool != j.Spec.Pool {
 		return Outcome{}, api.ErrConflict.Errorf("pool: job %q is in pool %q; delete it to create it in another", spec.Name, j.Spec.Pool)
 	}
+	sponsor := j.Sponsor
+	if spec.Reservation != j.Spec.Reservation || spec.Owner != j.Spec.Owner {
+		var err error
+		if sponsor, err = c.sponsorOf(spec); err != nil {
+			return Outcome{}, err
+		}
+	}
 	surplus, replaces := j.surplus(*spec.Count), replacesTasks(j.Spec, spec)
 	outcome := Outcome{Change: api.Updated, Restarts: j.restarts(surplus, replaces)}
 	if dryRun {
 		return outcome, nil
 	}
 	c.announce(api.Updated, spec)
-	added := *spec.Count - *j.Spec.Count
-	if j.hold != nil && (replaces || spec.Priority != j.Spec.Priority) {
+	c.changeJob(j, spec, sponsor, surplus, replaces)
+	return outcome, nil
+}
+
+func (c *Core) changeJob(j *job, spec *api.Job, sponsor string, surplus []int, replaces bool) {
+	old := j.Spec
+	added, reranked := *spec.Count-*old.Count, spec.Priority != old.Priority
+	if j.hold != nil && (replaces || reranked) {
 		c.endHold(j.pool, j.hold, "the job changed")
 	}
 	j.pool.dequeue(j)
+	if replaces || reranked {
+		c.releaseClaims(j, 0)
+	}
 	c.countJob(j, -1)
 	c.dropTasks(j, surplus)
 	j.addTasks(added)
+	if replaces {
+		c.unfollow(j)
+	}
 	j.redefine(spec, replaces)
 	c.countJob(j, 1)
 	if replaces {
+		j.Sponsor, j.Expired = sponsor, j.Expired && old.Reservation == spec.Reservation
+		c.follow(j)
 		c.rerunEnded(j)
 		added = *spec.Count
+	}
+	if reranked || replaces || !maps.Equal(old.Labels, spec.Labels) {
+		c.rejudge(j)
 	}
 	j.pool.fleet.Arrive(j.size, added)
 	c.journal.jobs.changed(j)
 	c.settle(j)
 	c.endLimitedHolds(j.pool)
-	c.trimFinished()
-	return outcome, nil
 }
 
 // replacesTasks reports whether a change is one that running tasks cannot take in place.
@@ -89,7 +112,8 @@ func (c *Core) dropTasks(j *job, indexes []int) {
 			j.addPending(-1)
 			continue
 		}
-		last := c.stopped(t, exit{reason: "the job's count was lowered"})
+		last := c.ended(t, exit{reason: "the job's count was lowered"})
+		c.abandon(t)
 		j.tally(t.Task, -1)
 		j.tasks[index] = nil
 		c.journal.tasks = append(c.journal.tasks, record.TaskEntry{JobID: j.ID, Index: index})
@@ -119,6 +143,10 @@ func (j *job) addTasks(n int) {
 // redefine gives a job its new definition, and counts its placed tasks again under it.
 func (j *job) redefine(spec *api.Job, replaces bool) {
 	old := j.Spec
+	if j.holding > 0 {
+		j.pool.priorities.add(old.Priority, -1)
+		j.pool.priorities.add(spec.Priority, 1)
+	}
 	if j.Spec = spec; !replaces {
 		return
 	}
@@ -142,7 +170,9 @@ func (j *job) redefine(spec *api.Job, replaces bool) {
 func (c *Core) rerunEnded(j *job) {
 	for t := range j.started() {
 		if t.host == nil {
-			c.requeue(t, exit{reason: replacedReason}, 0, 0)
+			c.conclude(t, record.Stop{Then: record.Requeue}, exit{reason: replacedReason})
+		} else if t.Stop != nil && t.Stop.Then == record.Fail {
+			c.dismiss(t, record.Stop{Then: record.Requeue}, replacedReason)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package core
 
 import (
 	"math"
+	"slices"
 
 	"github.com/berth-scheduler/berth/host/internal/placement"
 )
@@ -12,15 +13,14 @@ func (p *pool) gain(h *host) {
 	q.version++
 	for _, l := range q.backfilling {
 		if l.at != l.head {
-			q.lift(l)
-			q.put(l, l.head, false)
+			q.wake(l)
 		}
 	}
 	q.backfilling = q.backfilling[:0]
 	if q.parked.Len() == 0 {
 		return
 	}
-	q.swept.rank, q.enveloped = rank{priority: math.MaxInt}, false
+	q.swept.rank, q.enveloped = rank{strength: math.MaxInt}, false
 	if !h.gained {
 		h.gained, q.gains = true, append(q.gains, h)
 	}
@@ -56,8 +56,7 @@ func (c *Core) nextLine(p *pool) *line {
 		return false
 	})
 	if woken != nil {
-		q.lift(woken)
-		q.put(woken, woken.head, false)
+		q.wake(woken)
 		first = woken
 	}
 	if exhausted {
@@ -76,6 +75,21 @@ func (c *Core) mayBeHelped(p *pool, l *line) bool {
 	if l.limited {
 		return !p.limited(l.head)
 	}
+	return c.gainsFit(p, l) || p.gainsAreInReach(l)
+}
+
+// gainsAreInReach reports whether a line could preempt on a host that has gained.
+func (p *pool) gainsAreInReach(l *line) bool {
+	if len(p.queue.gains) == 0 {
+		return false
+	}
+	b, bids := l.head.bid()
+	return bids && slices.ContainsFunc(p.queue.gains, func(h *host) bool {
+		return !h.gone && l.shape.Selects(h.Host) && h.reach(b).Fits(l.shape.Size)
+	})
+}
+
+func (c *Core) gainsFit(p *pool, l *line) bool {
 	q, size := &p.queue, l.shape.Size
 	if len(q.gains) > manyGains && !q.envelopeOfGains().Fits(size) {
 		return false

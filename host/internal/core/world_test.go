@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/core"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/reservation"
 	"github.com/berth-scheduler/berth/plugins"
 	"github.com/berth-scheduler/berth/sdk"
 )
@@ -57,12 +58,13 @@ func newPack() core.Scorer { return shipped("pack") }
 
 // stored is what a store would hold: it knows only what the core has flushed.
 type stored struct {
-	meta   *record.Meta
-	pools  map[string]*record.Pool
-	hosts  map[string]*record.Host
-	jobs   map[string]*record.Job
-	demand map[string]*record.Demand
-	tasks  map[taskKey]*record.Task
+	meta     *record.Meta
+	pools    map[string]*record.Pool
+	hosts    map[string]*record.Host
+	jobs     map[string]*record.Job
+	demand   map[string]*record.Demand
+	tasks    map[taskKey]*record.Task
+	bookings map[string]*reservation.Booking
 }
 
 type taskKey struct {
@@ -73,7 +75,7 @@ type taskKey struct {
 func newStored() *stored {
 	return &stored{
 		pools: map[string]*record.Pool{}, hosts: map[string]*record.Host{}, jobs: map[string]*record.Job{},
-		demand: map[string]*record.Demand{}, tasks: map[taskKey]*record.Task{},
+		demand: map[string]*record.Demand{}, tasks: map[taskKey]*record.Task{}, bookings: map[string]*reservation.Booking{},
 	}
 }
 
@@ -95,6 +97,7 @@ func (s *stored) apply(batch *record.Batch, disk bool) {
 	apply(s.hosts, batch.Hosts, func(r *record.Host) bool { return disk && r.StatusOnly })
 	apply(s.jobs, batch.Jobs, func(r *record.Job) bool { return disk && r.StatusOnly })
 	apply(s.demand, batch.Demand, func(*record.Demand) bool { return false })
+	apply(s.bookings, batch.Reservations, func(*reservation.Booking) bool { return false })
 	if len(batch.DroppedJobs) > 0 {
 		maps.DeleteFunc(s.tasks, func(key taskKey, _ *record.Task) bool { return slices.Contains(batch.DroppedJobs, key.job) })
 	}
@@ -119,7 +122,7 @@ func (s *stored) taskKeys() []taskKey {
 }
 
 func (s *stored) load() *record.Batch {
-	state := &record.Batch{Meta: s.meta, Pools: entries(s.pools), Hosts: entries(s.hosts), Jobs: entries(s.jobs), Demand: entries(s.demand)}
+	state := &record.Batch{Meta: s.meta, Pools: entries(s.pools), Hosts: entries(s.hosts), Jobs: entries(s.jobs), Demand: entries(s.demand), Reservations: entries(s.bookings)}
 	for _, key := range s.taskKeys() {
 		state.Tasks = append(state.Tasks, record.TaskEntry{JobID: key.job, Index: key.index, Value: s.tasks[key]})
 	}

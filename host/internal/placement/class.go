@@ -56,7 +56,7 @@ func (cs *classes) update() {
 	for _, host := range cs.unclassed {
 		host.unclassed = false
 		cs.leave(host)
-		if !host.over {
+		if !host.over && !host.closed {
 			cs.join(host)
 		}
 	}
@@ -65,7 +65,7 @@ func (cs *classes) update() {
 
 func (cs *classes) join(host *Host) {
 	looks := appendAmounts(cs.key[:0], host.amounts[:len(host.used)])
-	cs.key = appendLabels(appendAmounts(appendAmounts(looks, host.used), host.gpus.free), host.labels)
+	cs.key = appendLabels(appendAmounts(appendAmounts(looks, host.used), host.gpus.offered), host.labels)
 	key := classKey{string(cs.key), host.policyKey}
 	c := cs.byKey[key]
 	if c == nil {

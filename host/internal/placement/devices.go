@@ -14,6 +14,9 @@ type devices struct {
 	// free is the room on each; a gap has none.
 	free []int64
 	gap  []bool
+	// cordoned lists those that take nothing new, and offered is free without their room.
+	cordoned []int
+	offered  []int64
 	// whole counts those that are wholly free, and largest is the most room on one.
 	whole, largest int64
 }
@@ -33,7 +36,7 @@ func (d *devices) slots(gpu int64) int64 {
 		return d.whole * sdk.Unit / gpu
 	}
 	slots := int64(0)
-	for _, free := range d.free {
+	for _, free := range d.offered {
 		slots += free / gpu
 	}
 	return slots
@@ -49,7 +52,7 @@ func (d *devices) lack(gpu int64, count int) int64 {
 		return 0
 	}
 	leftover := int64(0)
-	for _, free := range d.free {
+	for _, free := range d.offered {
 		leftover = max(leftover, free%gpu)
 	}
 	return missing*gpu - leftover
@@ -72,10 +75,10 @@ func (d *devices) choose(gpu int64, wanted int) []int {
 	if gpu > sdk.Unit {
 		return d.firstWhole(int(gpu / sdk.Unit))
 	}
-	if gpu == sdk.Unit || wanted < 0 || wanted >= len(d.free) || d.free[wanted] < gpu {
+	if gpu == sdk.Unit || wanted < 0 || wanted >= len(d.offered) || d.offered[wanted] < gpu {
 		wanted = -1
-		for number, free := range d.free {
-			if free >= gpu && (wanted < 0 || free < d.free[wanted]) {
+		for number, free := range d.offered {
+			if free >= gpu && (wanted < 0 || free < d.offered[wanted]) {
 				wanted = number
 			}
 		}
@@ -85,7 +88,7 @@ func (d *devices) choose(gpu int64, wanted int) []int {
 
 func (d *devices) firstWhole(count int) []int {
 	chosen := make([]int, 0, count)
-	for number, free := range d.free {
+	for number, free := range d.offered {
 		if free == sdk.Unit && len(chosen) < count {
 			chosen = append(chosen, number)
 		}
@@ -109,22 +112,53 @@ func (d *devices) settle(capacity int) (over bool) {
 			present++
 		}
 	}
-	for number := len(d.free) - 1; number >= 0 && present > capacity; number-- {
-		if d.free[number] == sdk.Unit {
+	giveUp := func(number int) {
+		if present > capacity && number < len(d.free) && d.free[number] == sdk.Unit {
 			d.free[number], d.gap[number] = 0, true
 			present--
 		}
 	}
+	for _, number := range d.cordoned {
+		giveUp(number)
+	}
+	for number := len(d.free) - 1; number >= 0 && present > capacity; number-- {
+		giveUp(number)
+	}
 	for n := len(d.gap); n > 0 && d.gap[n-1]; n-- {
 		d.free, d.gap = d.free[:n-1], d.gap[:n-1]
 	}
+	d.offer()
+	return present > capacity
+}
+
+// offer works out what new tasks may have.
+func (d *devices) offer() {
+	if d.offered = d.free; len(d.cordoned) > 0 {
+		d.offered = slices.Clone(d.free)
+		for _, number := range d.cordoned {
+			if number < len(d.offered) {
+				d.offered[number] = 0
+			}
+		}
+	}
 	d.whole, d.largest = 0, 0
-	for _, free := range d.free {
+	for _, free := range d.offered {
 		d.whole += free / sdk.Unit
 		d.largest = max(d.largest, free)
 	}
-	return present > capacity
 }
+
+// withheld counts the cordoned devices, and the room on them.
+func (d *devices) withheld() (count, room int64) {
+	for _, number := range d.cordoned {
+		if d.has(number) {
+			count, room = count+1, room+d.free[number]
+		}
+	}
+	return count, room
+}
+
+func (d *devices) has(number int) bool { return number < len(d.gap) && !d.gap[number] }
 
 func (d *devices) present() int {
 	present := 0
@@ -144,8 +178,13 @@ func (d *devices) add(number int) {
 }
 
 func (d *devices) clone() devices {
-	return devices{slices.Clone(d.free), slices.Clone(d.gap), d.whole, d.largest}
+	copied := devices{free: slices.Clone(d.free), gap: slices.Clone(d.gap), cordoned: d.cordoned}
+	copied.offer()
+	return copied
 }
+
+// HasDevice reports whether the host has a GPU of this number.
+func (r *Room) HasDevice(number int) bool { return r.gpus.has(number) }
 
 // DeviceUse is the share of each GPU that is taken.
 func (r *Room) DeviceUse() []api.Quantity {

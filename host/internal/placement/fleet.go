@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sort"
 	"unique"
 
 	"github.com/tidwall/btree"
@@ -133,12 +134,18 @@ func (f *Fleet) Add(spec *api.Host) *Host {
 // Update changes a host's capacity and labels. Its tasks stay, even if they no longer fit.
 func (f *Fleet) Update(host *Host, spec *api.Host) {
 	f.cover(spec.Capacity)
-	host.Spec = spec
+	host.Spec, host.gpus.cordoned = spec, spec.CordonedDevices
 	host.arrange(f.layout, spec.Capacity)
 	host.settle()
 	f.describe(host)
 	clear(f.byLabel)
-	f.touch(host)
+	f.Touch(host)
+}
+
+// SetClosed keeps new tasks off a host, or lets them on.
+func (f *Fleet) SetClosed(host *Host, closed bool) {
+	host.closed = closed
+	f.Touch(host)
 }
 
 // Remove takes a host out.
@@ -153,13 +160,13 @@ func (f *Fleet) Remove(host *Host) {
 // Take gives a task its room. The caller has a Pick for it.
 func (f *Fleet) Take(host *Host, size *Size, devices []int) {
 	host.charge(size, devices, 1)
-	f.touch(host)
+	f.Touch(host)
 }
 
 // Give frees a task's room.
 func (f *Fleet) Give(host *Host, size *Size, devices []int) {
 	host.charge(size, devices, -1)
-	f.touch(host)
+	f.Touch(host)
 }
 
 // Tenant is a task that already has room.
@@ -188,7 +195,7 @@ func (f *Fleet) Restore(host *Host, devices []int, tenants []Tenant) {
 		host.count(tenant.Size, tenant.Devices, 1)
 	}
 	host.settle()
-	f.touch(host)
+	f.Touch(host)
 }
 
 // describe notes what the scorer and the policy read of a host.
@@ -197,8 +204,26 @@ func (f *Fleet) describe(host *Host) {
 	host.policyKey = f.verdicts.hostKey(host.Spec)
 }
 
-// touch outdates all that rankings know about a host.
-func (f *Fleet) touch(host *Host) {
+// Clock is the stamp of the latest change to any host.
+func (f *Fleet) Clock() uint64 { return f.clock }
+
+// Stamp is the fleet's Clock at the host's last change, and 0 once it is removed.
+func (h *Host) Stamp() uint64 { return h.stamp }
+
+// ChangedSince yields the hosts whose Stamp is above one.
+func (f *Fleet) ChangedSince(stamp uint64) iter.Seq[*Host] {
+	return func(yield func(*Host) bool) {
+		first := sort.Search(len(f.changes), func(i int) bool { return f.changes[i].stamp > stamp })
+		for _, c := range f.changes[first:] {
+			if c.stamp == c.host.stamp && !yield(c.host) {
+				return
+			}
+		}
+	}
+}
+
+// Touch outdates all that is cached about a host.
+func (f *Fleet) Touch(host *Host) {
 	f.clock++
 	host.stamp = f.clock
 	if last := len(f.changes) - 1; last >= 0 && f.changes[last].host == host {

@@ -75,6 +75,7 @@ func (f *Fleet) cover(resources api.Resources) {
 	for host := range f.Hosts() {
 		host.arrange(f.layout, host.Spec.Capacity)
 		host.settle()
+		f.Touch(host)
 	}
 	f.stale = true
 }

@@ -2,7 +2,6 @@ package placement
 
 import (
 	"math"
-	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/sdk"
@@ -17,11 +16,13 @@ type Room struct {
 	gpus    devices
 	// over is set while more of anything is used than there is. Nothing then fits.
 	over bool
+	// closed is set while the host takes nothing new.
+	closed bool
 }
 
 // Fits reports whether one task of this size has room. Every decision rests on it.
 func (r *Room) Fits(size *Size) bool {
-	if r.over || size.in(r.layout).unknown || !r.gpus.fit(size.gpu) {
+	if r.over || r.closed || size.in(r.layout).unknown || !r.gpus.fit(size.gpu) {
 		return false
 	}
 	for _, n := range size.needs {
@@ -49,15 +50,18 @@ func (r *Room) Slots(size *Size) int {
 
 // SlotsWhenEmpty is how many tasks of this size would have room if no others did.
 func (r *Room) SlotsWhenEmpty(size *Size) int {
-	if size.in(r.layout).unknown {
+	if r.closed || size.in(r.layout).unknown {
 		return 0
 	}
 	slots := int64(math.MaxInt32)
 	for _, n := range size.needs {
 		slots = min(slots, r.amounts[n.column]/n.amount)
 	}
-	if size.sharesDevice() {
-		slots = min(slots, r.amounts[sdk.GPU]/sdk.Unit*(sdk.Unit/size.gpu))
+	cordoned, _ := r.gpus.withheld()
+	if devices := max(0, r.amounts[sdk.GPU]/sdk.Unit-cordoned); size.sharesDevice() {
+		slots = min(slots, devices*(sdk.Unit/size.gpu))
+	} else if size.gpu > 0 {
+		slots = min(slots, devices*sdk.Unit/size.gpu)
 	}
 	return int(slots)
 }
@@ -127,14 +131,6 @@ func (r *Room) Used() api.Resources {
 	return used
 }
 
-// Scratch returns a copy on which to try things out.
-func (r *Room) Scratch() *Room {
-	return &Room{r.layout, slices.Clone(r.amounts), slices.Clone(r.used), r.gpus.clone(), r.over}
-}
-
-// Vacate takes a task out of a scratch copy.
-func (r *Room) Vacate(size *Size, devices []int) { r.charge(size, devices, -1) }
-
 // charge adds a task's use if sign is 1, and takes it off if sign is -1.
 func (r *Room) charge(size *Size, devices []int, sign int64) {
 	r.count(size, devices, sign)
@@ -176,4 +172,6 @@ func (r *Room) settle() {
 		}
 		r.over = r.over || free[column] < 0
 	}
+	_, withheld := r.gpus.withheld()
+	free[sdk.GPU] -= withheld
 }

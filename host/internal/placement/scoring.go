@@ -2,7 +2,6 @@ package placement
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/berth-scheduler/berth/sdk"
 )
@@ -22,7 +21,7 @@ type batch struct {
 }
 
 func (b *batch) add(host *Host, e entry) {
-	b.request.Hosts.Append(host.amounts, host.gpus.free, host.labels)
+	b.request.Hosts.Append(host.amounts, host.gpus.offered, host.labels)
 	if b.entries = append(b.entries, e); len(b.entries)-b.asked == maxBatch {
 		b.ask()
 	}
@@ -117,11 +116,8 @@ func (f *Fleet) collectAll(shape *Shape) {
 
 // collectChanged batches the hosts that could take the shape and have changed since a stamp.
 func (f *Fleet) collectChanged(shape *Shape, since uint64) {
-	first := sort.Search(len(f.changes), func(i int) bool { return f.changes[i].stamp > since })
-	for _, c := range f.changes[first:] {
-		if c.stamp == c.host.stamp {
-			f.collect(shape, c.host)
-		}
+	for host := range f.ChangedSince(since) {
+		f.collect(shape, host)
 	}
 }
 

@@ -48,7 +48,7 @@ func (s *Search) Next() (pick Pick, found bool) {
 	}
 	// The host is about to change, which outdates its entry. Saying so here
 	// keeps the ranking right even if the caller does not take it.
-	s.fleet.touch(best)
+	s.fleet.Touch(best)
 	return pick, true
 }
 
@@ -135,7 +135,7 @@ func (s *Search) Sample(shadow Shadow, job *api.Job, pick *Pick) *Sample {
 	request.Hosts.Reset(len(f.layout.names), len(reads.HostLabels))
 	for host := range f.Hosts() {
 		if host.Fits(s.shape.Size) && f.Eligible(s.shape, host) && (s.rule == nil || s.rule.Allows(host)) {
-			request.Hosts.Append(host.amounts, host.gpus.free, readLabels(host.Spec.Labels, reads.HostLabels))
+			request.Hosts.Append(host.amounts, host.gpus.offered, readLabels(host.Spec.Labels, reads.HostLabels))
 			sample.Hosts = append(sample.Hosts, host.Spec.Name)
 		}
 	}

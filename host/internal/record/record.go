@@ -90,8 +90,7 @@ type Host struct {
 	// Devices numbers its GPUs, if a shrink has left others than 0 to n-1.
 	Devices []int `json:"devices,omitempty"`
 	HostState
-	// Claims names a job for each task whose room is kept here while others leave.
-	Claims   []string  `json:"claims,omitempty"`
+	Claims   []Claim   `json:"claims,omitempty"`
 	Remnants []Remnant `json:"remnants,omitempty"`
 
 	Status     api.HostStatus `json:"-"`
@@ -100,15 +99,28 @@ type Host struct {
 
 // HostState is what has happened to a host, apart from its definition.
 type HostState struct {
-	Agent    bool `json:"agent,omitempty"`
-	Down     bool `json:"down,omitempty"`
-	Draining bool `json:"draining,omitempty"`
-	// Deadline is when a shrink or a drain kills, and Grace the notice that it gives.
-	Deadline api.Time     `json:"deadline,omitzero"`
-	Grace    api.Duration `json:"grace,omitzero"`
-	// Enforced is set once the deadline has been acted on.
-	Enforced bool   `json:"enforced,omitempty"`
-	Blocked  string `json:"blocked,omitempty"`
+	Agent bool `json:"agent,omitempty"`
+	Down  bool `json:"down,omitempty"`
+	// Deadline is when a shrink kills. Enforced is set once that has been acted on.
+	Deadline api.Time `json:"deadline,omitzero"`
+	Enforced bool     `json:"enforced,omitempty"`
+	Drain    *Drain   `json:"drain,omitempty"`
+	Blocked  string   `json:"blocked,omitempty"`
+}
+
+// Drain lasts until the host is uncordoned.
+type Drain struct {
+	Since api.Time `json:"since"`
+	// Grace, if nil, is each job's own.
+	Grace *api.Duration `json:"grace,omitempty"`
+}
+
+// Claim keeps room for one task of a job while others leave.
+type Claim struct {
+	Job     string `json:"job"`
+	Devices []int  `json:"devices"`
+	// Reserved is set if it rests on the job's reservation.
+	Reserved bool `json:"reserved,omitempty"`
 }
 
 // Remnant is the room of a deleted task whose process an agent has yet to stop.
@@ -171,9 +183,9 @@ type Task struct {
 // Stop is what becomes of a task that has to leave.
 type Stop struct {
 	Then Fate
-	// Host is set if a shrink or a drain of that host may yet take the stop back.
+	// Host is where room is needed, for as long as the stop may be taken back.
 	Host string
-	// For is the job that the task gives way to, if any.
+	// For is the job that needs that room. It is empty for a shrink or a drain.
 	For string
 	// Retries and Backoff are for Requeue.
 	Retries int

@@ -1,0 +1,156 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// AgentJoined hands a host to a new agent. Whatever was placed there queues again.
+func (c *Core) AgentJoined(name string) error {
+	h, err := c.host(name)
+	if err != nil {
+		return err
+	}
+	defer c.review()
+	c.clearHost(h, fmt.Sprintf("a new agent took over host %s", name))
+	c.alter(h, func() { h.Agent = true })
+	return c.HostUp(name)
+}
+
+// HostUp notes that a host's agent has been heard.
+func (c *Core) HostUp(name string) error {
+	h, err := c.host(name)
+	if err == nil && h.Down {
+		c.emit(api.EventHostUp, h.Spec.Ref(), "")
+		c.alter(h, func() { h.Down = false })
+		c.review()
+	}
+	return err
+}
+
+// HostDown gives up on a silent host until HostUp. Its tasks queue again.
+func (c *Core) HostDown(name string) {
+	h := c.hosts[name]
+	if h == nil || h.Down {
+		return
+	}
+	c.emit(api.EventHostDown, h.Spec.Ref(), "its agent has fallen silent")
+	c.alter(h, func() { h.Down = true })
+	c.clearHost(h, fmt.Sprintf("host %s went down", name))
+	c.review()
+}
+
+// AgentHosts names the hosts that an agent runs and that are not down, in order.
+func (c *Core) AgentHosts() (names []string) {
+	for name, h := range c.hosts {
+		if h.Agent && !h.Down {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Assignments lists what a host should run or stop, by allocation.
+func (c *Core) Assignments(name string) ([]api.Assignment, error) {
+	h, err := c.host(name)
+	if err != nil {
+		return nil, err
+	}
+	list, peers := make([]api.Assignment, 0, h.tenants()), map[*job][]string{}
+	for _, t := range h.tasks {
+		spec := t.job.Spec
+		if spec.Gang && peers[t.job] == nil {
+			peers[t.job] = c.peers(t.job)
+		}
+		a := api.Assignment{
+			Allocation: t.Allocation, Job: spec.Name, Index: t.index, Count: *spec.Count, Attempt: t.Attempt, Owner: spec.Owner,
+			Command: spec.Command, Env: spec.Env, Size: t.Size, Devices: t.Devices, Peers: peers[t.job],
+		}
+		if t.State == api.TaskStopping {
+			a.Stop, a.KillAt = true, t.KillAt
+		}
+		list = append(list, a)
+	}
+	for _, r := range h.remnants {
+		list = append(list, api.Assignment{
+			Allocation: r.Allocation, Job: r.Job, Index: r.Index, Attempt: r.Attempt, Size: r.Size, Devices: r.Devices, Stop: true, KillAt: r.KillAt,
+		})
+	}
+	slices.SortFunc(list, func(a, b api.Assignment) int { return cmp.Compare(a.Allocation, b.Allocation) })
+	return list, nil
+}
+
+func (c *Core) peers(j *job) []string {
+	addresses := make([]string, j.Span())
+	for t := range j.started() {
+		if h := c.hosts[t.Host]; h != nil {
+			addresses[t.index] = cmp.Or(h.Spec.Address, h.Spec.Name)
+		}
+	}
+	return addresses
+}
+
+// Checkpoint notes that an attempt has just saved its work.
+func (c *Core) Checkpoint(report api.TaskCheckpoint) error {
+	t, err := c.attempt(report.Job, report.Index, report.Attempt)
+	if err != nil || t.host == nil {
+		return err
+	}
+	next := *t.Task
+	next.Checkpoint, t.host.killOrder = c.meta.Now, nil
+	c.store(t, &next, "")
+	c.reconsider(t.host)
+	c.review()
+	return nil
+}
+
+// remnant is the room of a task that no longer exists, until its agent has stopped the process.
+type remnant struct {
+	record.Remnant
+	size *placement.Size
+}
+
+func (r remnant) alarm(h *host) subject {
+	return subject{kind: remnantAlarm, name: h.Spec.Name, number: r.Allocation}
+}
+
+// abandon frees what a task has before it is deleted, except for room in which a process still runs.
+func (c *Core) abandon(t *task) {
+	if h := t.host; h != nil && h.Agent {
+		h.pool.fleet.Take(h.Host, t.size, t.Devices)
+		c.addRemnant(h, remnant{record.Remnant{
+			Allocation: t.Allocation, Job: t.Job, Index: t.index, Attempt: t.Attempt, Size: t.Size, Devices: t.Devices,
+			KillAt: t.soonest(c.meta.Now.Add(*t.job.Spec.Grace)),
+		}, t.size})
+		c.journal.hosts.changed(h)
+	}
+	c.vacate(t)
+}
+
+func (c *Core) addRemnant(h *host, r remnant) {
+	h.remnants, c.remnants[r.Allocation] = append(h.remnants, r), h
+	c.agenda.set(r.alarm(h), r.KillAt.Add(overstay))
+}
+
+func (c *Core) dropRemnant(h *host, at int) {
+	r := h.remnants[at]
+	h.remnants = slices.Delete(h.remnants, at, at+1)
+	delete(c.remnants, r.Allocation)
+	c.agenda.cancel(r.alarm(h))
+	c.journal.hosts.changed(h)
+	c.giveRoom(h, r.size, r.Devices)
+}
+
+func (c *Core) endRemnant(allocation uint64) (found bool) {
+	h, found := c.remnants[allocation]
+	if found {
+		c.dropRemnant(h, slices.IndexFunc(h.remnants, func(r remnant) bool { return r.Allocation == allocation }))
+	}
+	return found
+}

@@ -1,0 +1,29 @@
+package core
+
+import (
+	"cmp"
+
+	"github.com/tidwall/btree"
+)
+
+// census counts values, so that the least and the greatest are at hand.
+type census[V cmp.Ordered] struct{ counts btree.Map[V, int] }
+
+func (c *census[V]) add(value V, n int) {
+	if count, _ := c.counts.Get(value); count+n == 0 {
+		c.counts.Delete(value)
+	} else {
+		c.counts.Set(value, count+n)
+	}
+}
+
+func (c *census[V]) anyBelow(limit V) bool {
+	least, _, found := c.counts.Min()
+	return found && least < limit
+}
+
+// greatest is zero if there is none.
+func (c *census[V]) greatest() V {
+	value, _, _ := c.counts.Max()
+	return value
+}

@@ -1,0 +1,300 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// errUnfinished means that a search has used up its step, and will go on in the next.
+var errUnfinished = errors.New("the step is over")
+
+// minQuestions is how many hosts a search may ask about whatever is left of its step, so that it gets on.
+const minQuestions = 8
+
+// raid is one try to make room for a task, or for a whole gang. Until it is
+// committed, its victims are only doomed, and nobody is told of its claims.
+type raid struct {
+	hearing
+	job     *job
+	bid     bid
+	outlook *outlook
+	budget  *budget
+	// asked are the hosts whose killOrder was given for this raid.
+	asked   map[*host]bool
+	claims  []*claim
+	victims []victim
+}
+
+// victim is a leader, and then the rest of its unit.
+type victim []*task
+
+// preempt claims room for as many of a job's tasks as it can, and reports whether the job should be tried again.
+func (c *Core) preempt(j *job, budget *budget) (again bool) {
+	for first := true; first || budget.left > 0; first = false {
+		b, bids := j.bid()
+		if !bids {
+			break
+		}
+		r := c.newRaid(j, b, budget)
+		found, err := r.plan()
+		if !found {
+			r.undo()
+			if errors.Is(err, errUnfinished) {
+				again = true
+			} else if !again {
+				c.stall(j.line, r, err)
+			}
+			break
+		}
+		r.commit()
+		budget.spend()
+		again = true
+	}
+	if again {
+		j.pool.enqueue(j)
+	}
+	return again
+}
+
+func (c *Core) newRaid(j *job, b bid, budget *budget) *raid {
+	r := &raid{job: j, bid: b, budget: budget, outlook: j.pool.outlook(j.line.shape, b), asked: map[*host]bool{}}
+	if r.hearing = (hearing{core: c, cause: sdk.CausePreemption, strategy: j.pool.orderName}); b.reserved {
+		r.cause = sdk.CauseReservation
+	}
+	return r
+}
+
+// stall notes that a judge has stopped a line, if one has, and sees that it is asked again.
+func (c *Core) stall(l *line, r *raid, err error) {
+	why, p := r.outlook.spared, r.job.pool
+	if err != nil {
+		why = err.Error()
+	}
+	if why != "" && l.stalled == "" {
+		p.preemption.stalled = append(p.preemption.stalled, l)
+	}
+	l.stalled = why
+}
+
+// plan finds room for all the tasks of the job's next decision.
+func (r *raid) plan() (found bool, err error) {
+	wanted := r.job.atOnce()
+	if wanted > 1 && !r.withinReach(wanted) {
+		return false, nil
+	}
+	for len(r.claims) < wanted {
+		e, err := r.cheapest()
+		if r.outlook.note(r.spared); err != nil && !errors.Is(err, errUnfinished) || r.outlook.spared != "" {
+			r.core.agenda.setBy(subject{kind: retryAlarm, name: r.job.pool.spec.Name}, r.core.meta.Now.Add(retryAfter))
+		}
+		if e == nil {
+			return false, err
+		}
+		for _, leader := range e.leaders {
+			v := victim(slices.DeleteFunc(leader.unit(), func(t *task) bool { return t.Stop != nil || t.doomed }))
+			v.doom(true)
+			r.victims = append(r.victims, v)
+		}
+		r.claim(e.host, e.room.Devices(r.job.size, nil))
+	}
+	if wanted > 1 {
+		r.spareSurplus(wanted)
+	}
+	return true, nil
+}
+
+func (r *raid) withinReach(wanted int) bool {
+	p := r.job.pool
+	for member := range p.fleet.Selected(r.job.line.shape) {
+		if h := p.host(member); wanted > 0 {
+			wanted -= r.job.capPerHost(h, h.reach(r.bid).Slots(r.job.size))
+		}
+	}
+	return wanted <= 0
+}
+
+// open reports whether the rules that change let the job claim more room on a host.
+func (r *raid) open(h *host) bool {
+	j := r.job
+	held := h.held != nil && h.held.hold.job != j && h.held.hold.job.Spec.Priority >= r.bid.strength
+	return !held && (j.Spec.MaxPerHost == 0 || j.perHost[h]+h.claimsOf(j) < j.Spec.MaxPerHost)
+}
+
+// cheapest returns the eviction of the least cost, or nil. It asks the kill order only
+// about hosts that may be the cheapest, and the policy only about the victims of one that is.
+func (r *raid) cheapest() (*eviction, error) {
+	p, o, shape := r.job.pool, r.outlook, r.job.line.shape
+	o.catchUp(p, shape, r.bid)
+	var aside []prospect
+	defer func() {
+		for _, next := range aside {
+			o.add(next)
+		}
+	}()
+	for next, found := o.first(); found; next, found = o.first() {
+		if r.budget.left <= 0 && len(r.asked) >= minQuestions && p.remembers() && !r.job.Spec.Gang {
+			return nil, errUnfinished
+		}
+		if o.take(); !p.fleet.Eligible(shape, next.host.Host) {
+			continue
+		}
+		if !r.open(next.host) {
+			aside = append(aside, next)
+			continue
+		}
+		e, err := r.examine(next.host)
+		if err != nil {
+			aside = append(aside, next)
+		}
+		if e != nil || err != nil {
+			return e, err
+		}
+	}
+	return nil, nil
+}
+
+// examine returns the eviction on a host if it is the cheapest and the policy allows it.
+func (r *raid) examine(h *host) (*eviction, error) {
+	if !r.asked[h] && !h.future(r.bid.yields).Fits(r.job.size) {
+		r.budget.spend()
+		order, err := r.core.askOrder(h.pool.order, h, h.candidates(r.bid), r.cause, r.job)
+		if err != nil {
+			return nil, err
+		}
+		h.killOrder, r.asked[h] = order, true
+	}
+	for {
+		e := h.evict(r.bid, r.job.size, h.killOrder, r.hasSpared)
+		if e == nil || !r.outlook.beats(e) {
+			return nil, nil
+		}
+		if !slices.ContainsFunc(e.leaders, r.spares) {
+			return e, nil
+		}
+		if r.failure != nil {
+			return nil, r.failure
+		}
+	}
+}
+
+func (r *raid) claim(h *host, devices []int) {
+	cl := &claim{Claim: record.Claim{Job: r.job.Spec.Name, Devices: devices, Reserved: r.bid.reserved}, job: r.job, host: h}
+	cl.enter()
+	r.claims = append(r.claims, cl)
+}
+
+func (v victim) doom(doomed bool) {
+	for _, t := range v {
+		t.doomed = doomed
+		t.job.pool.fleet.Touch(t.host.Host)
+	}
+}
+
+func (r *raid) unclaim() {
+	for _, cl := range slices.Backward(r.claims) {
+		cl.withdraw()
+	}
+	r.claims = nil
+}
+
+func (r *raid) undo() {
+	r.unclaim()
+	for _, v := range r.victims {
+		v.doom(false)
+	}
+}
+
+// spareSurplus lets off the victims that a gang can do without, since later ones have made more room than it asked for.
+func (r *raid) spareSurplus(wanted int) {
+	var hosts []*host
+	slots, total := map[*host]int{}, 0
+	recount := func(h *host) {
+		if _, known := slots[h]; !known {
+			hosts = append(hosts, h)
+		}
+		now := r.slotsOn(h)
+		slots[h], total = now, total+now-slots[h]
+	}
+	recountFor := func(v victim, doomed bool) {
+		v.doom(doomed)
+		for _, t := range v {
+			recount(t.host)
+		}
+	}
+	claims := r.claims
+	r.unclaim()
+	for _, cl := range claims {
+		recount(cl.host)
+	}
+	for _, v := range r.victims {
+		recountFor(v, true)
+	}
+	for i, v := range slices.Backward(r.victims) {
+		if recountFor(v, false); total >= wanted && !r.takenAlong(v, i) {
+			r.victims = slices.Delete(r.victims, i, i+1)
+		} else {
+			recountFor(v, true)
+		}
+	}
+	for _, h := range hosts {
+		for range min(slots[h], wanted-len(r.claims)) {
+			r.claim(h, h.future(r.bid.yields).Devices(r.job.size, nil))
+		}
+	}
+}
+
+// takenAlong reports whether a victim's coordinator is among those after it.
+func (r *raid) takenAlong(v victim, at int) bool {
+	j := v[0].job
+	return j.Spec.Coordinator && slices.ContainsFunc(r.victims[at+1:], func(other victim) bool { return other[0].job == j && other[0].leads() })
+}
+
+func (r *raid) slotsOn(h *host) int {
+	if h.Overcommitted() || !r.open(h) || !h.pool.fleet.Eligible(r.job.line.shape, h.Host) {
+		return 0
+	}
+	return r.job.capPerHost(h, h.future(r.bid.yields).Slots(r.job.size))
+}
+
+// commit warns the victims. Those of a reservation run on until their notice is due.
+func (r *raid) commit() {
+	c, j, now := r.core, r.job, r.core.meta.Now
+	reason := "preempted by job " + j.Spec.Name
+	if r.bid.reserved {
+		reason = fmt.Sprintf("reservation %s takes back its room for job %s", j.Spec.Reservation, j.Spec.Name)
+	}
+	if len(r.victims) > 0 {
+		c.emit(api.EventPreempting, j.Spec.Ref(), r.summary())
+	}
+	for _, v := range r.victims {
+		leader, grace := v[0], *v[0].job.Spec.Grace
+		if r.bid.reserved {
+			grace = leader.job.notice()
+		}
+		stop := record.Stop{Then: record.Preempt, Host: leader.host.Spec.Name, For: j.Spec.Name}
+		for _, t := range v {
+			t.doomed = false
+			c.condemn(t, stop, max(now.Add(grace), r.bid.start), withSibling(reason, leader, t), now.Add(grace) >= r.bid.start)
+		}
+	}
+	for _, cl := range r.claims {
+		c.journal.hosts.changed(cl.host)
+		c.unsettle(cl.host)
+	}
+	j.line.stalled = ""
+}
+
+func (r *raid) summary() string {
+	var names []string
+	for _, v := range r.victims {
+		for _, t := range v {
+			names = append(names, api.TaskName(t.Job, t.index))
+		}
+	}
+	return fmt.Sprintf("displacing %s, in the order of %s", someOf(names), r.strategy)
+}

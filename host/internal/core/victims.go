@@ -1,0 +1,175 @@
+package core
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+)
+
+// bid is a job's right to displace others.
+type bid struct {
+	strength int
+	// reserved is set if it takes back what its reservation has lent. The room is
+	// then due at start, or now if that is zero.
+	reserved bool
+	start    api.Time
+}
+
+// bid returns the job's right to room for its next tasks that have no claim, if it has one.
+func (j *job) bid() (b bid, ok bool) {
+	p := j.pool
+	if len(j.claims) >= j.waiting() {
+		return b, false
+	}
+	if start, entitled := j.entitledFrom(); entitled {
+		b, ok = bid{strength: strengthOf(j.Spec.Priority, true), reserved: true, start: start}, true
+	} else {
+		b, ok = bid{strength: j.Spec.Priority}, *j.Spec.Preempt && p.priorities.anyBelow(j.Spec.Priority)
+	}
+	if allowed, _ := p.allowance(j.Spec); !ok || allowed < j.atOnce() {
+		return b, false
+	}
+	p.refreshCovers()
+	return b, true
+}
+
+// takes is the one test of whether a task must give way to a bid.
+func (b bid) takes(t *task) bool {
+	switch j := t.job; {
+	case t.Stop != nil || t.doomed:
+		return false
+	case b.reserved:
+		return j.follower == nil || !t.covered().includes(max(b.start, *j.pool.now))
+	default:
+		return j.Spec.Priority < b.strength && (j.follower == nil || !t.covered().imminent)
+	}
+}
+
+func (b bid) yields(cl *claim) bool { return cl.stands(b.strength) }
+
+// cost orders evictions: by the top priority among the victims, then by their number.
+type cost struct{ top, victims int }
+
+var free = cost{top: math.MinInt}
+
+func (c cost) compare(other cost) int {
+	return cmp.Or(cmp.Compare(c.top, other.top), cmp.Compare(c.victims, other.victims))
+}
+
+// reach is a host's room if all that a bid takes were gone.
+type reach struct {
+	bid   bid
+	stamp uint64
+	room  *placement.Room
+}
+
+// maxReaches is how many bids a host remembers its room for.
+const maxReaches = 4
+
+func (h *host) reach(b bid) *placement.Room {
+	if len(h.reaches) > 0 && h.reaches[0].stamp != h.Stamp() {
+		h.reaches = h.reaches[:0]
+	}
+	for _, known := range h.reaches {
+		if known.bid == b {
+			return known.room
+		}
+	}
+	room := h.Scratch()
+	if !h.Overcommitted() {
+		room = h.future(b.yields)
+		for _, t := range h.tasks {
+			if b.takes(t) {
+				room.Vacate(t.size, t.Devices)
+			}
+		}
+	}
+	h.reaches = append(h.reaches[:min(len(h.reaches), maxReaches-1)], reach{b, h.Stamp(), room})
+	return room
+}
+
+func (h *host) candidates(b bid) []*task {
+	return slices.DeleteFunc(slices.Clone(h.tasks), func(t *task) bool { return !b.takes(t) })
+}
+
+// leastCost is what an eviction costs at least, in any kill order. The size must be within reach.
+func (h *host) leastCost(b bid, size *placement.Size) cost {
+	before := h.future(b.yields)
+	if before.Fits(size) {
+		return free
+	}
+	candidates := h.candidates(b)
+	slices.SortFunc(candidates, func(x, y *task) int { return cmp.Compare(x.job.Spec.Priority, y.job.Spec.Priority) })
+	var largest []int64
+	room, top := before.Scratch(), math.MinInt
+	for _, t := range candidates {
+		if t.job.Spec.Priority > top && room.Fits(size) {
+			break
+		}
+		room.Vacate(t.size, t.Devices)
+		top, largest = t.job.Spec.Priority, room.Widen(largest, t.size)
+	}
+	return cost{top, before.FewestToLeave(size, largest)}
+}
+
+// eviction makes room for one task on a host.
+type eviction struct {
+	host *host
+	// leaders are the victims in kill order, each with its unit.
+	leaders []*task
+	cost    cost
+	room    *placement.Room
+	// gone counts, for each of the host's tasks, the leaders that take it along.
+	gone []int
+}
+
+// evict takes victims in order until a task fits, and then spares those that are
+// not needed, the last first. It is nil if the task does not fit even so.
+func (h *host) evict(b bid, size *placement.Size, order []*task, spared func(*task) bool) *eviction {
+	e := &eviction{host: h, room: h.future(b.yields), cost: free, gone: make([]int, len(h.tasks))}
+	for _, t := range order {
+		if e.room.Fits(size) {
+			break
+		}
+		if b.takes(t) && !spared(t) && (e.gone[t.onHost] == 0 || !t.job.Spec.Gang) {
+			e.leaders = append(e.leaders, t)
+			e.shift(t, 1)
+		}
+	}
+	if !e.room.Fits(size) {
+		return nil
+	}
+	for i, t := range slices.Backward(e.leaders) {
+		if e.shift(t, -1); e.room.Fits(size) {
+			e.leaders = slices.Delete(e.leaders, i, i+1)
+			continue
+		}
+		e.shift(t, 1)
+		e.cost.top = max(e.cost.top, t.job.Spec.Priority)
+		if e.cost.victims++; t.leads() {
+			e.cost.victims += t.job.Status.Placed - 1
+		}
+	}
+	return e
+}
+
+// shift takes a leader's unit off the host if n is 1, and puts it back if n is -1.
+func (e *eviction) shift(leader *task, n int) {
+	unit := e.host.tasks[leader.onHost : leader.onHost+1]
+	if leader.leads() {
+		unit = e.host.tasks
+	}
+	for _, t := range unit {
+		if t.job != leader.job || t.Stop != nil || t.doomed {
+			continue
+		}
+		if e.gone[t.onHost] += n; e.gone[t.onHost] == 0 {
+			e.room.Occupy(t.size, t.Devices)
+		} else if e.gone[t.onHost] == 1 && n == 1 {
+			e.room.Vacate(t.size, t.Devices)
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package placement
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// Scratch returns a copy on which to try things out.
+func (r *Room) Scratch() *Room {
+	return &Room{r.layout, slices.Clone(r.amounts), slices.Clone(r.used), r.gpus.clone(), r.over, r.closed}
+}
+
+// Vacate takes a task out of a scratch copy.
+func (r *Room) Vacate(size *Size, devices []int) { r.charge(size, devices, -1) }
+
+// Occupy puts a task into a scratch copy, whether or not it fits.
+func (r *Room) Occupy(size *Size, devices []int) { r.charge(size, devices, 1) }
+
+// Narrow cuts a scratch copy down to the room that it shares with another state of its host.
+func (r *Room) Narrow(other *Room) {
+	for column := range r.used {
+		r.used[column] = max(r.used[column], other.used[column])
+	}
+	for number := range min(len(r.gpus.free), len(other.gpus.free)) {
+		r.gpus.free[number] = min(r.gpus.free[number], other.gpus.free[number])
+	}
+	r.settle()
+}
+
+// FitsOn reports whether a task has room on just these devices.
+func (r *Room) FitsOn(size *Size, devices []int) bool {
+	return r.Fits(size) && !slices.ContainsFunc(devices, func(number int) bool {
+		return number >= len(r.gpus.offered) || r.gpus.offered[number] < size.perDevice()
+	})
+}
+
+// Devices returns those for a task that fits: the preferred ones, if it fits there.
+func (r *Room) Devices(size *Size, preferred []int) []int {
+	if len(preferred) > 0 && r.FitsOn(size, preferred) {
+		return preferred
+	}
+	return r.gpus.choose(size.gpu, -1)
+}
+
+// Relieves reports whether a task holds any of a resource of which too much is in use.
+func (r *Room) Relieves(size *Size) bool {
+	return slices.ContainsFunc(size.in(r.layout).needs, func(n need) bool {
+		return r.left(n.column) < 0 || n.column == sdk.GPU && int64(r.gpus.present())*sdk.Unit > r.amounts[sdk.GPU]
+	})
+}
+
+// Widen raises each amount of a vector to what a task holds of it.
+func (r *Room) Widen(largest []int64, size *Size) []int64 {
+	if largest == nil {
+		largest = make([]int64, len(r.used))
+	}
+	for _, n := range size.in(r.layout).needs {
+		largest[n.column] = max(largest[n.column], n.amount)
+	}
+	return largest
+}
+
+// FewestToLeave is a lower bound on how many tasks, none above largest, must leave for one to fit.
+func (r *Room) FewestToLeave(size *Size, largest []int64) int {
+	fewest := int64(1)
+	for _, n := range size.in(r.layout).needs {
+		if lack := r.lack(size, n, 1); lack > 0 && largest[n.column] > 0 && n.column != sdk.GPU {
+			fewest = max(fewest, (lack-1)/largest[n.column]+1)
+		} else if lack > 0 && n.column == sdk.GPU && size.gpu >= sdk.Unit {
+			fewest = max(fewest, (lack-1)/max(largest[n.column], sdk.Unit)+1)
+		}
+	}
+	return int(fewest)
+}
+
+// Vector returns a size in the order of the resources that Describe names.
+func (r *Room) Vector(size *Size) []int64 { return size.in(r.layout).vector }
+
+// Describe returns a copy of the host as a kill-order sees it, and the names of its resources.
+func (h *Host) Describe() (sdk.KillHost, []string) {
+	amounts, n := slices.Clone(h.amounts), len(h.used)
+	return sdk.KillHost{
+		Name: h.Spec.Name, Labels: h.Spec.Labels, Capacity: amounts[:n:n], Free: amounts[n:], Devices: slices.Clone(h.gpus.offered),
+	}, h.layout.names
+}
