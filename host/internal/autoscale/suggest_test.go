@@ -29,6 +29,7 @@ func BenchmarkSuggestion(b *testing.B) {
 			for b.Loop() {
 				require.Empty(b, Suggest(job, pool).NoChange)
 			}
+			b.ReportMetric(b.Elapsed().Seconds()*1e3/float64(b.N), "ms")
 		})
 	}
 }

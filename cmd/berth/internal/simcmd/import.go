@@ -1,7 +1,6 @@
 package simcmd
 
 import (
-	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -14,8 +13,8 @@ import (
 )
 
 func importCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "import", Short: "Turn another system's trace into manifests"}
-	cmd.AddCommand(openBCommand())
+	cmd := &cobra.Command{Use: "import", Short: "Turn another system's trace or catalogue into manifests"}
+	cmd.AddCommand(openBCommand(), flavorsCommand())
 	return cmd
 }
 
@@ -53,15 +52,9 @@ of the hosts' GPUs; they arrive one a millisecond and never end.`,
 		if hosts == manifest.Stdin && jobs == manifest.Stdin {
 			return cli.Usagef("only one of --hosts and --jobs can read standard input")
 		}
-		trace, err := importOpenB(cmd, hosts, jobs, opts)
-		if err != nil {
-			return err
-		}
-		cli.Warn(cmd, trace.Notes)
-		if *format == cli.YAML {
-			return manifest.WriteYAML(cmd.OutOrStdout(), trace.Entries)
-		}
-		return format.Print(cmd, trace.Entries, nil)
+		return runImport(cmd, *format, []string{hosts, jobs}, func(in []importer.Input) (importer.Trace, error) {
+			return importer.OpenB(in[0], in[1], opts)
+		})
 	}
 	return cmd
 }
@@ -78,19 +71,27 @@ func parseFill(text string) (float64, error) {
 	return fill, nil
 }
 
-func importOpenB(cmd *cobra.Command, hosts, jobs string, opts importer.OpenBOptions) (importer.Trace, error) {
-	var inputs [2]importer.Input
-	for i, path := range []string{hosts, jobs} {
-		name, reader := "stdin", io.NopCloser(cmd.InOrStdin())
-		if path != manifest.Stdin {
-			var err error
-			if reader, err = os.Open(path); err != nil {
-				return importer.Trace{}, err
-			}
-			name = path
+// runImport opens some files, and prints the manifests that convert makes of them.
+func runImport(cmd *cobra.Command, format cli.Format, paths []string, convert func([]importer.Input) (importer.Trace, error)) error {
+	inputs := make([]importer.Input, len(paths))
+	for i, path := range paths {
+		if inputs[i] = (importer.Input{Name: "stdin", Reader: cmd.InOrStdin()}); path == manifest.Stdin {
+			continue
 		}
-		defer reader.Close()
-		inputs[i] = importer.Input{Name: name, Reader: reader}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		inputs[i] = importer.Input{Name: path, Reader: file}
 	}
-	return importer.OpenB(inputs[0], inputs[1], opts)
+	trace, err := convert(inputs)
+	if err != nil {
+		return err
+	}
+	cli.Warn(cmd, trace.Notes)
+	if format == cli.YAML {
+		return manifest.WriteYAML(cmd.OutOrStdout(), trace.Entries)
+	}
+	return format.Print(cmd, trace.Entries, nil)
 }
