@@ -154,3 +154,17 @@ func TestFillCountsPlacementsNotArrivals(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 20*7, s.done, "the policy leaves a tenth of the hosts")
 }
+
+func TestPreemptCountsArrivalsThatDisplace(t *testing.T) {
+	const hosts = 20
+	l, full := testLab(t, ""), fullFleet(hosts)
+	tiny := func(name string, priority int) *api.Job {
+		return normal(&api.Job{Name: name, Size: cores(1), Priority: priority})
+	}
+	s, err := l.preempt(t.Context(), full, []*api.Job{tiny("displaces", 100), tiny("takes-the-rest", 100)}, api.RuntimeBuiltin)()
+	require.NoError(t, err)
+	assert.Equal(t, 1, s.done)
+
+	_, err = l.preempt(t.Context(), full, []*api.Job{tiny("meek", 0)}, api.RuntimeBuiltin)()
+	assert.EqualError(t, err, "task meek/0 was not placed")
+}

@@ -91,7 +91,7 @@ func meanPacking(ctx context.Context, l *lab, dir openb, list, scorer string) (f
 func simulateFill(ctx context.Context, l *lab, trace importer.Trace, scorer *api.Strategy) (float64, error) {
 	result, err := sim.Run(ctx, trace.Entries, sim.Options{
 		Strategies: []api.UseStrategy{{Slot: api.Slot{Role: sdk.RoleScorer}, Strategy: scorer}},
-		Until:      trace.Entries[len(trace.Entries)-1].At,
+		Until:      new(trace.Entries[len(trace.Entries)-1].At),
 		CacheDir:   l.cacheDir(),
 	})
 	if err != nil {
