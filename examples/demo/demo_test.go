@@ -46,6 +46,6 @@ func TestMakeRun(t *testing.T) {
 		require.NoError(t, os.WriteFile(module("pack"), []byte("no module"), 0o600))
 		output, err := atTop(t, "examples/demo/run.sh", bin)
 		require.Error(t, err)
-		assert.Regexp(t, "(?s)the server did not start.*pack.wasm", output)
+		assert.Regexp(t, "(?s)the server did not start.*not a usable WebAssembly module", output)
 	})
 }
