@@ -87,18 +87,10 @@ func (s *Set) Placement() *Placement {
 }
 
 // JobKey is equal for jobs that the policy cannot tell apart.
-func (p *Placement) JobKey(job *api.Job) string { return key(job, p.job) }
+func (p *Placement) JobKey(job *api.Job) string { return input.Key(job, p.job) }
 
 // HostKey is equal for hosts that the policy cannot tell apart.
-func (p *Placement) HostKey(host *api.Host) string { return key(host, p.host) }
-
-// key is the very input that the rules will be given.
-func key(object api.Object, reads *input.Paths) string {
-	if reads == nil {
-		return ""
-	}
-	return input.Build(object, reads).String()
-}
+func (p *Placement) HostKey(host *api.Host) string { return input.Key(host, p.host) }
 
 // Check judges a job on a host.
 func (p *Placement) Check(job *api.Job, host *api.Host) api.Verdict {

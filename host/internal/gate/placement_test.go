@@ -60,7 +60,11 @@ func TestKeysHoldJustWhatIsRead(t *testing.T) {
 		`"a" in lib.seen`:                                      both,
 		`input.host.labels[data.label] with data.label as "b"`: both,
 	} {
-		assert.Equal(t, want, placementOf(t, body).HostKey(host), body)
+		read := ""
+		if paths := placementOf(t, body).host; paths != nil {
+			read = input.Build(host, paths).String()
+		}
+		assert.Equal(t, want, read, body)
 	}
 	assert.Nil(t, placementOf(t, `some x in data.none; input.host.labels[x]`))
 }

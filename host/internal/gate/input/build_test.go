@@ -88,3 +88,40 @@ func TestBuildEqualsTheJSONForm(t *testing.T) {
 		}
 	})
 }
+
+func TestKeysAreEqualJustWhenInputsAre(t *testing.T) {
+	readable := [][]string{
+		{}, {"owner"}, {"pool"}, {"count"}, {"gang"}, {"duration"}, {"max_retries"}, {"command"}, {"labels"}, {"labels", "a"},
+		{"labels", "b"}, {"size"}, {"size", "a"}, {"selector"}, {"selector", "a"}, {"env"}, {"env", "a"},
+	}
+	// So few words make jobs that are alike, or that differ only in where one text ends.
+	word := rapid.SampledFrom([]string{"", "a", "b", "ab", "\x01"})
+	number := rapid.IntRange(0, 1)
+	jobs := rapid.Custom(func(t *rapid.T) *api.Job {
+		texts := rapid.MapOfN(word, word, 0, 2)
+		return &api.Job{
+			Owner: word.Draw(t, "owner"), Pool: word.Draw(t, "pool"), Count: new(number.Draw(t, "count")), Gang: rapid.Bool().Draw(t, "gang"),
+			Duration: api.Duration(number.Draw(t, "duration")), MaxRetries: rapid.Ptr(number, true).Draw(t, "retries"),
+			Command: rapid.SliceOfN(word, 0, 2).Draw(t, "command"), Labels: texts.Draw(t, "labels"), Env: texts.Draw(t, "env"),
+			Size:     api.Resources{word.Draw(t, "resource"): api.Quantity(number.Draw(t, "amount"))},
+			Selector: api.Selector{word.Draw(t, "label"): rapid.SliceOfN(word, 0, 2).Draw(t, "values")},
+		}
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		paths := &Paths{}
+		for _, path := range rapid.SliceOfN(rapid.SampledFrom(readable), 1, 3).Draw(t, "paths") {
+			if paths.Touch(path); rapid.Bool().Draw(t, "whole") {
+				paths.Add(path)
+			}
+		}
+		keys, inputs := map[string]string{}, map[string]string{}
+		for _, job := range rapid.SliceOfN(jobs, 30, 30).Draw(t, "jobs") {
+			key, input := Key(job, paths), Build(job, paths).String()
+			if _, seen := keys[input]; !seen {
+				require.NotContains(t, inputs, key, input)
+				keys[input], inputs[key] = key, input
+			}
+			require.Equal(t, keys[input], key, input)
+		}
+	})
+}

@@ -24,6 +24,8 @@ type layout struct {
 	// marshals is set for a type that writes itself.
 	marshals bool
 	fields   []field
+	// byName has the place of each field.
+	byName map[string]int
 }
 
 type field struct {
@@ -40,13 +42,14 @@ func layoutOf(t reflect.Type) *layout {
 	if known, ok := layouts.Load(t); ok {
 		return known.(*layout)
 	}
-	l := &layout{marshals: t.Implements(jsonMarshaler) || t.Implements(textMarshaler)}
+	l := &layout{marshals: t.Implements(jsonMarshaler) || t.Implements(textMarshaler), byName: map[string]int{}}
 	if t.Kind() == reflect.Struct {
 		for _, f := range reflect.VisibleFields(t) {
 			name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
 			if name == "" || name == "-" || hidden[name] {
 				continue
 			}
+			l.byName[name] = len(l.fields)
 			l.fields = append(l.fields, field{
 				name: name, key: ast.StringTerm(name), index: f.Index, typ: f.Type,
 				omitEmpty: strings.Contains(options, "omitempty"), omitZero: strings.Contains(options, "omitzero"),
