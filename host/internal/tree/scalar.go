@@ -38,8 +38,17 @@ func setScalar(n *Node, v reflect.Value) error {
 		return err
 	case v.CanInt():
 		whole, err := parseInt(n.Text)
+		if v.OverflowInt(whole) {
+			return fmt.Errorf("%s is too large", Quote(n.Text))
+		}
 		v.SetInt(whole)
 		return err
+	case v.CanUint():
+		whole, err := strconv.ParseUint(n.Text, 10, v.Type().Bits())
+		if err != nil {
+			return fmt.Errorf("expected a whole number from 0, found %s", n.Describe())
+		}
+		v.SetUint(whole)
 	case v.CanFloat():
 		number, err := strconv.ParseFloat(n.Text, 64)
 		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
