@@ -12,7 +12,7 @@ type HostChange struct {
 	// Drain cordons the host and has all its tasks leave.
 	Drain bool `json:"drain,omitempty"`
 	// Grace is the notice that tasks get. The default is the host's for a
-	// resize, and the longest of its tasks' jobs for a drain.
+	// resize, and each task's job's for a drain.
 	Grace *Duration `json:"grace,omitempty"`
 	// Cordon keeps new tasks off the host, or only off Devices. False lets
 	// them on again, and calls off a drain.

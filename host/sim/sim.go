@@ -155,14 +155,15 @@ func (s *simulation) run(ctx context.Context) error {
 	return nil
 }
 
-// instant ends the tasks that are due, then applies objects, then places.
+// instant ends the tasks that are due, then fires deadlines, then applies objects, then places.
 func (s *simulation) instant(ctx context.Context, at api.Time) error {
 	s.load.hold(at - s.now())
 	s.clock.Store(int64(at))
-	s.state.Advance(at)
+	s.state.SetClock(at)
 	if err := s.endTasks(); err != nil {
 		return err
 	}
+	s.state.Advance(at)
 	if err := s.apply(ctx); err != nil {
 		return err
 	}

@@ -52,8 +52,14 @@ func connect(to *core.Core, slot api.Slot, before, after filling) {
 	if after.shadow != nil {
 		after.shadow.serving.Store(&slot)
 	}
-	if slot.Role == sdk.RoleScorer {
+	switch {
+	case after.live == before.live && after.shadow == before.shadow:
+	case slot.Role == sdk.RoleScorer:
 		connectScorer(to, slot.Pool, before, after)
+	case slot.Role == sdk.RoleKillOrder:
+		to.SetKillOrder(slot.Pool, after.killOrder(), after.version().Name)
+	case slot.Role == sdk.RolePriorityAgent:
+		to.SetPriorityAgent(slot.Pool, after.priorityAgent(), after.version().Name)
 	}
 }
 

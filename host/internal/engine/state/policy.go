@@ -39,7 +39,7 @@ func (p *Policy) Equal(other *Policy) bool {
 	return a.Digest == b.Digest && a.Audit == b.Audit
 }
 
-// SetPolicy puts a set into force for the next write and the next placement.
+// SetPolicy puts a set into force for the next write and the next decision.
 func (s *State) SetPolicy(policy *Policy, message string) {
 	s.Policy = policy
 	s.connectPolicy()
@@ -54,6 +54,11 @@ func (p *Policy) Name() string {
 }
 
 func (s *State) connectPolicy() {
+	if s.Policy.Has(api.GateDecision) {
+		s.Core.SetDecisionGate(s.Policy.Decide)
+	} else {
+		s.Core.SetDecisionGate(nil)
+	}
 	if placement := s.Policy.Placement(); placement != nil {
 		s.Core.SetPlacementGate(placement)
 	} else {

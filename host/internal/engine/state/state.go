@@ -84,6 +84,15 @@ func (s *State) Close() { s.Catalog.Close() }
 // Wake signals that there are events to flush. Any goroutine may call it.
 func (s *State) Wake() <-chan struct{} { return s.inbox.wake }
 
+// Now is the core's time.
+func (s *State) Now() api.Time { return s.now }
+
+// SetClock is Advance without firing what is due.
+func (s *State) SetClock(now api.Time) {
+	s.now = max(s.now, now)
+	s.Core.SetClock(now)
+}
+
 // Advance sets the clock, which never goes back.
 func (s *State) Advance(now api.Time) {
 	s.now = max(s.now, now)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/core"
 )
 
 // commit runs on the loop. It settles steps until one was judged on a state
@@ -27,9 +28,9 @@ func (r *request) commit(d *draft, steps []step) (settled int) {
 
 // stillHolds compares pointers, since each update makes a new object. Strategies cannot change under the catalog's lock.
 func (r *request) stillHolds(s *step) bool {
-	core := r.state.Core
-	return (s.item.ref.Kind == api.KindStrategy || core.Lookup(s.item.ref) == s.old) &&
-		(s.pool == nil || core.Lookup(s.pool.Ref()) == s.pool)
+	lookup := r.state.Core.Lookup
+	return (s.item.ref.Kind == api.KindStrategy || lookup(s.item.ref) == s.old) &&
+		(s.pool == nil || lookup(s.pool.Ref()) == s.pool)
 }
 
 // perform carries out a step, and reports whether later steps may stand. Those
@@ -56,14 +57,17 @@ func (r *request) perform(d *draft, s *step) (asAssumed bool) {
 	return !counted || s.put == nil || r.inUse(s.item.ref) && len(s.gaveWay.Evicted) == 0
 }
 
-func (r *request) offer(s *step) error {
+func (r *request) offer(s *step) (err error) {
+	var outcome core.Outcome
 	switch {
 	case s.remove:
 		return r.state.Core.Delete(s.item.ref, s.item.force)
+	case s.item.hostChange != nil:
+		outcome, err = r.state.Core.ChangeHost(s.put.(*api.Host), *s.item.hostChange, r.dryRun)
+		s.change = outcome.Change
 	case s.put != nil:
-		outcome, err := r.state.Core.Put(s.put, r.dryRun)
-		s.restarts = outcome.Restarts
-		return err
+		outcome, err = r.state.Core.Put(s.put, r.dryRun)
 	}
-	return nil
+	s.restarts, s.gaveWay = outcome.Restarts, outcome.Reschedule
+	return err
 }

@@ -51,12 +51,16 @@ func (d *draft) read(items []*item, owners []string) []string {
 				d.counted[it.ref] = d.inUse(it.ref)
 			}
 		}
-		//BOOKING
+		if it.ref.Kind == api.KindReservation {
+			d.bookings[it.ref.Name] = core.Booking(it.ref.Name)
+		}
 	}
 	for _, owner := range owners {
 		if _, have := d.usage[owner]; !have && d.usage != nil {
 			d.usage[owner] = core.Usage(owner)
-			//ACTIVE
+			for _, booking := range core.ActiveReservations(owner) {
+				d.usage.Charge(booking.Spec, 1)
+			}
 		}
 	}
 	return owners
@@ -64,7 +68,9 @@ func (d *draft) read(items []*item, owners []string) []string {
 
 // inUse runs on the loop, and reports whether a job or a reservation that exists counts in its owner's usage.
 func (r *request) inUse(ref api.Ref) bool {
-	//INUSE
+	if ref.Kind == api.KindReservation {
+		return r.state.Core.Booking(ref.Name).Active(r.state.Now())
+	}
 	return r.state.Core.Unfinished(ref.Name)
 }
 
