@@ -88,6 +88,9 @@ func (b *Berth) Close() error { return b.engine.Close() }
 // As returns the service of another user, held to that user's role.
 func (b *Berth) As(user api.User) api.Service { return b.engine.As(user) }
 
+// AsAgent returns the service that package agent needs, for the holder of a token.
+func (b *Berth) AsAgent(session Session) api.AgentService { return b.engine.AsAgent(session) }
+
 // Authenticate says whose token a secret is, or fails with api.ErrUnauthenticated.
 func (b *Berth) Authenticate(secret string) (Session, error) { return b.engine.Authenticate(secret) }
 

@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	"github.com/berth-scheduler/berth/cmd/berth/internal/agentcmd"
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
 	"github.com/berth-scheduler/berth/cmd/berth/internal/objectcmd"
 	"github.com/berth-scheduler/berth/cmd/berth/internal/plugincmd"
@@ -19,6 +20,7 @@ func main() {
 		simcmd.Commands(),
 		strategycmd.Commands(),
 		servecmd.Commands(),
+		agentcmd.Commands(),
 		plugincmd.Commands(),
 		policycmd.Commands(),
 	))

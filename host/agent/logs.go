@@ -30,7 +30,7 @@ func (a *agent) serveLogs(ctx context.Context, requests []api.LogRequest, servin
 			answer := api.LogAnswer{ID: request.ID}
 			var err error
 			if t == nil || t.folder == "" {
-				answer.Problem = "it has been dropped to make room for newer ones, or the attempt never started"
+				answer.Problem = "it has been dropped to make room for newer ones, or the task has no command or never started"
 			} else if answer.Chunk, err = t.awaitLog(q); err != nil {
 				answer.Problem = fmt.Sprintf("it cannot be read: %v", err)
 			}

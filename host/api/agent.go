@@ -22,6 +22,8 @@ type TaskService interface {
 	// Log reads a piece of a task's output from the agent that runs or ran it.
 	// It fails with ErrConflict while the attempt has yet to be placed.
 	Log(ctx context.Context, q LogQuery) (LogChunk, error)
+	// Checkpoint records that an attempt has saved its work just now.
+	Checkpoint(ctx context.Context, checkpoint TaskCheckpoint) error
 }
 
 // The events of so many agents falling silent together that no host is marked down.

@@ -10,7 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 )
 
-type userKey struct{}
+type sessionKey struct{}
 
 func (s *Server) authenticate(r *http.Request) (host.Session, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -20,9 +20,9 @@ func (s *Server) authenticate(r *http.Request) (host.Session, error) {
 	return s.berth.Authenticate(secret)
 }
 
-// withSession returns a context that carries the user, and ends when the token does.
+// withSession returns a context that carries the session, and ends when the token does.
 func withSession(parent context.Context, session host.Session) (ctx context.Context, end func()) {
-	ctx, cancel := context.WithCancelCause(context.WithValue(parent, userKey{}, session.User))
+	ctx, cancel := context.WithCancelCause(context.WithValue(parent, sessionKey{}, session))
 	go func() {
 		var expired <-chan time.Time
 		if session.Expires != 0 {
@@ -41,6 +41,13 @@ func withSession(parent context.Context, session host.Session) (ctx context.Cont
 
 // service is Berth as the request's user may use it.
 func (s *Server) service(ctx context.Context) api.Service {
-	user, _ := ctx.Value(userKey{}).(api.User)
-	return s.berth.As(user)
+	return s.berth.As(sessionOf(ctx).User)
+}
+
+// agent is Berth as the request's token may use it to run a machine.
+func (s *Server) agent(ctx context.Context) api.AgentService { return s.berth.AsAgent(sessionOf(ctx)) }
+
+func sessionOf(ctx context.Context) host.Session {
+	session, _ := ctx.Value(sessionKey{}).(host.Session)
+	return session
 }

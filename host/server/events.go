@@ -39,9 +39,8 @@ func (s *Server) addEvents() {
 }
 
 func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request, p *eventParams) {
-	ctx, cancel := context.WithCancelCause(r.Context())
-	defer cancel(nil)
-	defer context.AfterFunc(s.stopping, func() { cancel(errStopping) })()
+	ctx, release := s.untilStopping(r.Context())
+	defer release()
 
 	service, q := s.service(ctx), p.query()
 	if err := resolveStart(ctx, service, &q); err != nil {

@@ -67,6 +67,8 @@ var calls = []struct {
 	{"get-reservation", "GET /v1/reservations/booked", "", everyone},
 	{"delete-reservation", "DELETE /v1/reservations/booked", "", owners},
 	{"change-host", "POST /v1/hosts/ann/change", `{"cordon":true}`, admins},
+	{"checkpoint-task", "POST /v1/tasks/checkpoint", `{"job":"runs","index":0,"attempt":1}`, []api.UserRole{api.RoleAdmin, api.RoleUser, api.RoleAgent}},
+	{"agent-join", "POST /v1/agent/join", `{"host":"joined","key":"k","registration":{"instance":"i","machine":{}}}`, agents},
 	{"end-task", "POST /v1/tasks/end", `{"job":"runs","index":0,"attempt":1,"exit_code":3}`, []api.UserRole{api.RoleAdmin, api.RoleUser, api.RoleAgent}},
 	{"delete", "POST /v1/delete", `[{"kind":"Job","name":"waits"}]`, owners},
 	{"delete-job", "DELETE /v1/jobs/runs", "", owners},
@@ -172,6 +174,10 @@ func TestOpenAPIDescribesEveryRouteTruly(t *testing.T) {
 		}
 	}
 	untried := maps.Clone(operations)
+	for _, operation := range protocol {
+		assert.Contains(t, operations, operation)
+		delete(untried, operation)
+	}
 	for _, c := range calls {
 		op := operations[c.operation]
 		delete(untried, c.operation)

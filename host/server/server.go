@@ -44,7 +44,7 @@ type Server struct {
 	metrics *metrics
 	// bodies counts the bytes of all requests in progress.
 	bodies atomic.Int64
-	// stopping ends the event streams.
+	// stopping ends the event streams and long polls.
 	stopping context.Context
 	stop     context.CancelFunc
 }
@@ -60,6 +60,8 @@ func New(berth *host.Berth, opts Options) *Server {
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.huma = newAPI(s.mux)
+	s.addTaskRoutes()
+	s.addAgentRoutes()
 	s.addRoutes()
 	s.mux.HandleFunc("/", s.noRoute)
 	return s
@@ -91,6 +93,13 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	<-failed
 	return nil
+}
+
+// untilStopping is for a request that would otherwise wait through a shutdown.
+func (s *Server) untilStopping(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.stopping, func() { cancel(errStopping) })
+	return ctx, func() { stop(); cancel(nil) }
 }
 
 // ServeHTTP implements http.Handler.

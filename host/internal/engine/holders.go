@@ -29,6 +29,21 @@ func openRoster(timeout time.Duration, marks []record.Entry[record.Mark]) (*rost
 	return roster.New(timeout, holders, time.Now()), nil
 }
 
+// seat runs on the loop, and gives a host that exists to a new agent. What ran there queues again.
+func (r *run) seat(host string, holder roster.Holder) {
+	mark, _ := json.Marshal(holder) // only strings
+	r.state.SetMark(holderMark+host, string(mark))
+	_ = r.state.Core.AgentJoined(host) // it fails only for an unknown host
+	r.roster.Seat(host, holder, time.Now())
+}
+
+// revoke runs on the loop, and passes over a token that an admin has revoked already.
+func (r *run) revoke(id, why string) {
+	if r.engine.tokens.Has(id) {
+		r.state.PutToken(id, nil, why)
+	}
+}
+
 func (e *Engine) agentHealth() roster.Health {
 	r, err := e.running()
 	if err != nil {

@@ -54,6 +54,7 @@ func (e *Engine) boot(ctx context.Context, policy *state.Policy) (*run, error) {
 	r.writer = write.New(r.state, write.Driver{Do: r.loop.Do, Now: loop.Now},
 		write.Observer{Admission: e.metrics.Admission, SwapPause: e.metrics.SwapPause})
 	e.standing.Store(&standing{run: r})
+	e.workers.Go(r.watchAgents)
 	return r, nil
 }
 

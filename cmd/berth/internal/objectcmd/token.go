@@ -26,15 +26,20 @@ func createTokenCommand() *cobra.Command {
 		Short: "Create a token, and print its secret",
 		Long: `Create a token. Its secret is printed once, alone on standard output.
 
-An admin may do anything. A user reads, and changes its own jobs. An agent reads,
-changes the host of its own name, and reports that host's tasks. A viewer only reads.`,
-		Example:           `  export BERTH_TOKEN=$(berth token create --user ada --role user --ttl 30d)`,
+An admin may do anything. A user reads, and changes its own jobs and reservations.
+A viewer only reads. A token of the role agent reads, and lets berth agent join any
+number of machines: with --pool, only to that pool. Without --pool it also changes
+the host of its own name, and reports that host's tasks.`,
+		Example: `  export BERTH_TOKEN=$(berth token create --user ada --role user --ttl 30d)
+  berth token create --user gpu-fleet --role agent --pool gpu --ttl 1d > join.token`,
 		Args:              cli.Args(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.Flags().StringVar(&request.User, "user", "", "the `name` of who will hold it")
 	cli.WordFlag(cmd, &request.Role, "role", "admin, user, agent or viewer", api.ParseUserRole, api.UserRoles())
 	cli.DurationFlag(cmd, &request.TTL, "ttl", "how long it is valid, such as 30d (default: until revoked)")
+	cmd.Flags().StringVar(&request.Pool, "pool", "", "for the role agent, the only `pool` that it joins machines to")
+	cli.CompleteFlag(cmd, "pool", cli.Names(api.Service.Pools))
 	cli.Require(cmd, "user", "role")
 	format := cli.OutputFlag(cmd)
 	cmd.RunE = cli.WithClient(func(cmd *cobra.Command, service api.Service, _ []string) error {
@@ -63,6 +68,16 @@ func expiry(token api.Token) string {
 	return cmp.Or(cli.Clock(token.Expires), "never")
 }
 
+func binding(token api.Token) string {
+	switch {
+	case token.Host != "":
+		return "host " + token.Host
+	case token.Pool != "":
+		return "pool " + token.Pool
+	}
+	return ""
+}
+
 func listTokensCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List tokens, without their secrets", Example: "  berth token list",
@@ -75,9 +90,9 @@ func listTokensCommand() *cobra.Command {
 			return err
 		}
 		return format.Print(cmd, append([]api.Token{}, tokens...), func(w io.Writer) error {
-			table := cli.NewTable("ID", "USER", "ROLE", "CREATED", "EXPIRES")
+			table := cli.NewTable("ID", "USER", "ROLE", "CREATED", "EXPIRES", "ONLY FOR")
 			for _, token := range tokens {
-				table.Row(token.ID, token.User, token.Role, cli.Clock(token.Created), expiry(token))
+				table.Row(token.ID, token.User, token.Role, cli.Clock(token.Created), expiry(token), binding(token))
 			}
 			return table.Flush(w)
 		})

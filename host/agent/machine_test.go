@@ -1,0 +1,54 @@
+package agent
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+func describeWith(t *testing.T, smi string, opts Options) (api.Machine, error) {
+	dir := t.TempDir()
+	if t.Setenv("PATH", dir); smi != "" {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte("#!/bin/sh\n"+smi), 0o700))
+	}
+	opts.Name = "h"
+	return describe(t.Context(), opts, slog.New(slog.DiscardHandler))
+}
+
+func TestGPUsComeFromNvidiaSMI(t *testing.T) {
+	for _, c := range []struct {
+		smi, model string
+		gpus       api.Quantity
+	}{
+		{"", "", 0},
+		{`printf '0, Tesla T4\r\n1, Tesla T4\r\n'`, "Tesla T4", 2},
+		{`printf 'WARNING: infoROM is corrupted, at gpu 0\n0, NVIDIA L4\n1, NVIDIA A10\n'`, "NVIDIA A10 + NVIDIA L4", 2},
+		{`printf '0, Tesla T4\n2, Tesla T4\n'`, "", 0},
+		{`echo 0, Tesla T4; exit 9`, "", 0},
+	} {
+		machine, err := describeWith(t, c.smi, Options{})
+		require.NoError(t, err)
+		assert.Equal(t, []any{c.gpus * api.One, c.model}, []any{machine.Capacity[api.GPU], machine.Labels["model"]}, c.smi)
+	}
+}
+
+func TestCapacityIsMeasuredThenReplacedThenReserved(t *testing.T) {
+	measured, err := describeWith(t, "", Options{})
+	require.NoError(t, err)
+	machine, err := describeWith(t, "", Options{
+		Capacity: api.Resources{"CPU": 8 * api.One, "disk": api.Ti}, Reserve: api.Resources{api.CPU: 500, "Memory": api.Mi},
+	})
+	require.NoError(t, err)
+	assert.Equal(t, api.Resources{api.CPU: 7500, api.Memory: measured.Capacity[api.Memory] - api.Mi, "disk": api.Ti}, machine.Capacity)
+
+	for _, reserve := range []api.Resources{{api.CPU: 1e6 * api.One}, {api.CPU: -1}, {"unknown": 1}} {
+		_, err = describeWith(t, "", Options{Reserve: reserve})
+		require.ErrorIs(t, err, api.ErrInvalid)
+	}
+}

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/core"
+	"github.com/berth-scheduler/berth/host/internal/engine/loop"
+	"github.com/berth-scheduler/berth/host/internal/engine/state"
+)
+
+// Heartbeat passes no turnstile: each host has one open at all times, and a later one ends the earlier.
+func (a agentService) Heartbeat(ctx context.Context, beat api.Heartbeat) (api.Orders, error) {
+	host, err := a.host()
+	if err != nil {
+		return api.Orders{}, err
+	}
+	r, err := a.running()
+	if err != nil {
+		return api.Orders{}, err
+	}
+	poll, err := r.roster.Hear(host, a.session.TokenID, beat, time.Now())
+	if err != nil {
+		return api.Orders{}, err
+	}
+	ctx, release := r.during(ctx)
+	defer release()
+	orders, err := poll.Answer(ctx, func(running []uint64) (capacity api.Resources, assignments []api.Assignment, err error) {
+		err = r.do(ctx, func(st *state.State) (err error) {
+			if err = poll.Current(); err == nil {
+				capacity, assignments, err = brief(st.Core, host, &beat, running)
+			}
+			return err
+		})
+		return capacity, assignments, err
+	})
+	if err != nil {
+		return api.Orders{}, err
+	}
+	orders.Now = loop.Now()
+	for i := range orders.Assignments {
+		unshare(&orders.Assignments[i])
+	}
+	return orders, nil
+}
+
+func unshare(a *api.Assignment) {
+	a.Command, a.Devices, a.Peers = slices.Clone(a.Command), append([]int{}, a.Devices...), slices.Clone(a.Peers)
+	a.Env, a.Size = maps.Clone(a.Env), maps.Clone(a.Size)
+}
+
+// brief runs on the loop. It takes a heartbeat's news, and returns what the host should run.
+func brief(c *core.Core, host string, beat *api.Heartbeat, running []uint64) (api.Resources, []api.Assignment, error) {
+	spec, exists := c.Lookup(api.Ref{Kind: api.KindHost, Name: host}).(*api.Host)
+	if !exists || c.HostUp(host) != nil {
+		return nil, nil, hostDeleted(host)
+	}
+	assignments, err := c.Assignments(host)
+	if err != nil {
+		return nil, nil, err
+	}
+	if takeNews(c, assignments, beat, running) {
+		assignments, err = c.Assignments(host)
+	}
+	return spec.Capacity, assignments, err
+}
+
+// takeNews heeds only what concerns the host's own assignments, and reports whether any has ended.
+// The core's refusals are dropped: they mean that one end has overtaken another, as in a gang.
+func takeNews(c *core.Core, assignments []api.Assignment, beat *api.Heartbeat, running []uint64) (ended bool) {
+	exits := map[uint64]api.TaskEnd{}
+	for _, end := range beat.Exits {
+		exits[end.Allocation] = end
+	}
+	for i := range assignments {
+		a := &assignments[i]
+		attempt := api.TaskCheckpoint{Job: a.Job, Index: a.Index, Attempt: a.Attempt}
+		if slices.Contains(beat.Checkpoints, attempt) {
+			_ = c.Checkpoint(attempt)
+		}
+		end, exited := exits[a.Allocation]
+		if exited = exited && end.Job == a.Job && end.Index == a.Index && end.Attempt == a.Attempt; exited {
+			end.Reason = strings.ToValidUTF8(end.Reason[:min(len(end.Reason), maxReasonBytes)], "")
+		} else if a.Stop && !slices.Contains(running, a.Allocation) {
+			// It has no process, and the agent starts none for a task that is to stop.
+			end = api.TaskEnd{Job: a.Job, Index: a.Index, Attempt: a.Attempt, Allocation: a.Allocation, Cause: api.EndStopped}
+		} else {
+			continue
+		}
+		ended = c.EndTask(end) == nil || ended
+	}
+	return ended
+}
+
+func (a agentService) SendLog(_ context.Context, answer api.LogAnswer) error {
+	host, err := a.host()
+	if err != nil {
+		return err
+	}
+	if len(answer.Chunk.Data) > api.MaxLogChunk {
+		return api.ErrTooLarge.Errorf("a piece of a log has at most %d bytes", api.MaxLogChunk)
+	}
+	r, err := a.running()
+	if err != nil {
+		return err
+	}
+	answer.Chunk.Data = slices.Clone(answer.Chunk.Data)
+	r.roster.AnswerLog(host, answer)
+	return nil
+}

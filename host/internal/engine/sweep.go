@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine/state"
+)
+
+// watchAgents sweeps until the run ends. Each sweep waits for the loop and the
+// store, so the roster sees a stall of either, which holds up heartbeats too.
+func (r *run) watchAgents() {
+	for due := time.Tick(r.roster.Interval()); ; {
+		select {
+		case <-r.life.Done():
+			return
+		case <-due:
+		}
+		if r.roster.Empty() {
+			continue
+		}
+		// It fails only when the run is ending.
+		_ = r.do(r.life, func(*state.State) error {
+			r.markSilentHosts()
+			r.dismissAgents()
+			return nil
+		})
+	}
+}
+
+func (r *run) markSilentHosts() {
+	log, before := r.engine.log, r.roster.Health()
+	for _, host := range r.roster.Sweep(r.state.Core.AgentHosts(), time.Now()) {
+		log.Warn("a silent host is marked down, and its tasks queue again", "host", host)
+		r.state.Core.HostDown(host)
+	}
+	health := r.roster.Health()
+	if health.Outage == before.Outage {
+		return
+	}
+	event := api.Event{Type: api.EventOutageEnded, Kind: api.KindHost, Message: "silent hosts have the full timeout again"}
+	if health.Outage {
+		event.Type = api.EventOutage
+		event.Message = fmt.Sprintf("%d of %d agents are silent, so no host is marked down", health.Silent, health.Up)
+	}
+	log.Warn(event.Message)
+	r.state.Announce(event)
+}
+
+// dismissAgents revokes the credentials of deleted hosts, once their agents have had time to learn of it.
+func (r *run) dismissAgents() {
+	exists := func(host string) bool {
+		_, err := r.state.Core.Assignments(host)
+		return err == nil
+	}
+	dismissed := r.roster.Dismiss(exists, time.Now())
+	for _, host := range slices.Sorted(maps.Keys(dismissed)) {
+		r.state.SetMark(holderMark+host, "")
+		for _, id := range []string{dismissed[host].Token, dismissed[host].Ousted} {
+			r.revoke(id, "host "+host+" was deleted")
+		}
+	}
+}
