@@ -37,7 +37,11 @@ func Fetch(ctx context.Context, ref, relativeTo string) (module []byte, signatur
 	if err != nil {
 		return nil, "", err
 	}
-	return module, strings.TrimSpace(strings.TrimPrefix(string(signed), "\ufeff")), nil
+	return module, signatureText(signed), nil
+}
+
+func signatureText(file []byte) string {
+	return strings.TrimSpace(strings.TrimPrefix(string(file), "\ufeff"))
 }
 
 func readSigned(path string) (module, signature []byte, err error) {
@@ -60,11 +64,22 @@ func readAtMost(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
+	if err := refuseFolder(file); err != nil {
+		return nil, err
+	}
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if int64(len(data)) > limit {
 		return nil, tooLarge(path, limit)
 	}
 	return data, err
+}
+
+// refuseFolder catches the slip of naming a project where its build is meant.
+func refuseFolder(file *os.File) error {
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return api.ErrInvalid.Errorf("%s is a folder: name the file that `berth plugin build` makes of a project", file.Name())
+	}
+	return nil
 }
 
 func tooLarge(what string, limit int64) error {

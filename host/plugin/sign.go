@@ -38,6 +38,19 @@ func Sign(path, keyFile string) (Signed, error) {
 	return signed, os.WriteFile(signed.File, []byte(signature+"\n"), 0o644)
 }
 
+// StaleSignature returns the name of the signature beside a file if it does not match
+// the file's digest, since a server would then refuse the file. Otherwise it returns "".
+func StaleSignature(path, digest string) string {
+	signature, err := readAtMost(path+signatureSuffix, maxSignatureSize)
+	if err != nil {
+		return ""
+	}
+	if _, err := signing.Verify(digest, signatureText(signature)); err == nil {
+		return ""
+	}
+	return path + signatureSuffix
+}
+
 // Digest returns the SHA-256 of a file, in hex.
 func Digest(path string) (string, error) {
 	file, err := os.Open(path)
@@ -45,6 +58,9 @@ func Digest(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
+	if err := refuseFolder(file); err != nil {
+		return "", err
+	}
 	hash := sha256.New()
 	if _, err := io.Copy(hash, file); err != nil {
 		return "", err

@@ -4,9 +4,11 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/berth-scheduler/berth/sdk"
@@ -44,7 +46,30 @@ func decode[C any](text []byte, settings *C) error {
 	case !errors.As(err, &mismatch):
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	case mismatch.Field == "":
-		return fmt.Errorf("the settings must be an object of names and values, not %s", mismatch.Value)
+		return fmt.Errorf("the settings must be names and values, not %s", given(mismatch.Value))
 	}
-	return fmt.Errorf("field %q takes %s, not %s", mismatch.Field, mismatch.Type, mismatch.Value)
+	return fmt.Errorf("field %q takes %s, not %s", mismatch.Field, wanted(mismatch.Type), given(mismatch.Value))
+}
+
+// wanted names a type for whoever writes the settings, who may know no Go.
+func wanted(t reflect.Type) string {
+	switch zero := reflect.Zero(t); {
+	case zero.CanFloat():
+		return "a number"
+	case zero.CanInt():
+		return fmt.Sprintf("a whole number of %d bits", t.Bits())
+	case zero.CanUint():
+		return fmt.Sprintf("a whole number of %d bits, from 0", t.Bits())
+	}
+	return cmp.Or(map[reflect.Kind]string{
+		reflect.String: words, reflect.Bool: truth, reflect.Slice: list, reflect.Array: list, reflect.Map: object, reflect.Struct: object,
+	}[t.Kind()], t.String())
+}
+
+const words, truth, list, object = "text", "true or false", "a list", "names and values"
+
+// given rewords what encoding/json calls a value, such as "string" or "number 1.5".
+func given(value string) string {
+	names := map[string]string{"string": words, "bool": truth, "array": list, "object": object, "number": "a number"}
+	return cmp.Or(names[value], strings.TrimPrefix(value, "number "))
 }

@@ -32,10 +32,12 @@ func TestTyped(t *testing.T) {
 		assert.Equal(t, settings{"price", map[string]int{"cpu": 1}}, got)
 	}
 	for text, want := range map[string]string{
-		`{"lable": "x"}`: `unknown field "lable"`,
-		`{"label": 3}`:   `field "label" takes string, not number`,
-		`[1]`:            "the settings must be an object of names and values, not array",
-		`{"label": ""}`:  "label is empty",
+		`{"lable": "x"}`:            `unknown field "lable"`,
+		`{"label": 3}`:              `field "label" takes text, not a number`,
+		`{"weights": {"cpu": 1.5}}`: `field "weights" takes a whole number of 64 bits, not 1.5`,
+		`{"weights": "cpu"}`:        `field "weights" takes names and values, not text`,
+		`[1]`:                       "the settings must be names and values, not a list",
+		`{"label": ""}`:             "label is empty",
 	} {
 		_, err := factory([]byte(text))
 		assert.EqualError(t, err, want)

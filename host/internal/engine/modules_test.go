@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -133,11 +134,12 @@ func TestPluginFolderIsWatched(t *testing.T) {
 	deploy(t, dir, "mine.sig", []byte(sign(module)))
 	deploy(t, dir, "mine.yaml", []byte("# nothing set yet\n"))
 	deploy(t, dir, "junk.wasm", []byte("junk"))
+	require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "pipe.wasm"), 0o600), "reading it would never end")
 	f := start(t, Options{Data: t.TempDir(), PluginDir: dir, Strategies: []api.UseStrategy{{Slot: scorer, Name: "mine"}}})
 	assert.Equal(t, name, f.scorer().Signer)
 
 	deploy(t, dir, "mine.yaml", []byte("\ufefflabel: cost\r\n"))
-	f.awaitEvents(api.EventStrategySwapped, 2)
+	assert.Contains(t, f.awaitEvents(api.EventStrategySwapped, 2)[1].Message, "has new settings")
 	assert.JSONEq(t, `{"label":"cost"}`, string(f.scorer().Config))
 
 	deploy(t, dir, "mine.yaml", []byte("lable: x"))

@@ -46,7 +46,7 @@ func (p *pluginSync) sync(ctx context.Context) error {
 	p.refused = map[string]string{}
 	for _, file := range files {
 		extension := filepath.Ext(file.Name())
-		if !strings.EqualFold(extension, ".wasm") || watch.Ignored(file.Name()) {
+		if !strings.EqualFold(extension, ".wasm") || watch.Ignored(file.Name()) || isSpecial(filepath.Join(p.opts.PluginDir, file.Name())) {
 			continue
 		}
 		name := strings.TrimSuffix(file.Name(), extension)
@@ -61,6 +61,12 @@ func (p *pluginSync) sync(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// isSpecial is true of a folder, a pipe or the like, also behind a link.
+func isSpecial(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular()
 }
 
 // apply takes in one module. A refusal is the file's fault, and an error is not.

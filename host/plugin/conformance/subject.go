@@ -47,6 +47,9 @@ func open(ctx context.Context, subject Subject, countSteps bool) (*rig, error) {
 	source := strategy.Source{Name: filepath.Base(subject.File), Config: subject.Config}
 	var err error
 	if path, ok := executable(subject.File); ok {
+		if info, err := os.Stat(path); err == nil && info.Mode()&0o111 == 0 {
+			return nil, api.ErrInvalid.Errorf("%s is neither a WebAssembly module nor executable: name what `berth plugin build` wrote, or run chmod +x", subject.File)
+		}
 		options.PluginDir, source.Process, source.Runtime = filepath.Dir(path), filepath.Base(path), api.RuntimeProcess
 		source.SHA256, err = plugin.Digest(path)
 	} else {

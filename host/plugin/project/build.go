@@ -101,7 +101,11 @@ func (b builder) run(cmd *exec.Cmd, howToInstall string) ([]byte, error) {
 
 func (b builder) buildGo(ctx context.Context) error {
 	// Without paths and the state of a checkout in it, the same source gives the same digest.
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-o", b.out)
+	// A debugger needs the paths, so GOFLAGS=-trimpath=false is obeyed.
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", b.out)
+	if !strings.Contains(os.Getenv("GOFLAGS"), "-trimpath") {
+		cmd.Args = append(cmd.Args, "-trimpath")
+	}
 	if b.Process {
 		cmd.Args = append(cmd.Args, "-buildmode=exe", "-tags=process")
 		if b.has(sdkFolder) && !b.has("vendor") {

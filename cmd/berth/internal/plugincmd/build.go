@@ -34,6 +34,9 @@ The result's SHA-256 is printed, as sha256sum prints it.`,
 				return err
 			}
 			cli.Linef(cmd.OutOrStdout(), "%s  %s", digest, out)
+			if stale := plugin.StaleSignature(out, digest); stale != "" {
+				cli.Notef(cmd, "%s is for an earlier build, and a server would refuse the pair. Sign again: berth plugin sign %s", stale, typed(out))
+			}
 			cli.Notef(cmd, "Next: berth plugin test %s", typed(out))
 			return nil
 		},

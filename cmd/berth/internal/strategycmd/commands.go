@@ -112,10 +112,18 @@ func printSwap(cmd *cobra.Command, format cli.Format, swap api.Swap, shadow bool
 			cli.Linef(w, "%s now shadows %s as the %s of pool %s; `berth strategy list` shows where they disagree.",
 				title(swap.Shadow.StrategyVersion), swap.Name, swap.Role, swap.Pool)
 		} else {
-			cli.Linef(w, "The %s of pool %s is now %s.", swap.Role, swap.Pool, title(swap.StrategyVersion))
+			cli.Linef(w, "The %s of pool %s is now %s%s.", swap.Role, swap.Pool, title(swap.StrategyVersion), withSettings(swap.StrategyVersion))
 		}
 		return nil
 	})
+}
+
+// withSettings shows them because a name brings those that it had before, and a file does not.
+func withSettings(v api.StrategyVersion) string {
+	if len(v.Config) == 0 {
+		return ""
+	}
+	return ", with the settings " + cli.Clean(brief(string(v.Config)))
 }
 
 func historyCommand() *cobra.Command {

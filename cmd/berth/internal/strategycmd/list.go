@@ -79,11 +79,15 @@ func writeShadow(w io.Writer, b api.Binding) error {
 	if shadow == nil {
 		return nil
 	}
+	if shadow.Compared == 0 && shadow.Skipped > 0 {
+		cli.Linef(w, "\nShadow %s has not been compared with %s in pool %s: it skipped %s.", shadow.Name, b.Name, b.Pool, cli.Count(shadow.Skipped, "decision"))
+		return nil
+	}
 	if shadow.Compared == 0 {
 		cli.Linef(w, "\nShadow %s has not yet been compared with %s in pool %s.", shadow.Name, b.Name, b.Pool)
 		return nil
 	}
-	cli.Linef(w, "\nShadow %s disagreed with %s in pool %s on %d of %s (%s); %d skipped to keep placement fast.", shadow.Name, b.Name, b.Pool,
+	cli.Linef(w, "\nShadow %s disagreed with %s in pool %s on %d of %s (%s); %d skipped.", shadow.Name, b.Name, b.Pool,
 		shadow.Disagreed, cli.Count(shadow.Compared, "decision"), cli.Percent(float64(shadow.Disagreed), float64(shadow.Compared)), shadow.Skipped)
 	if len(shadow.Recent) == 0 {
 		return nil

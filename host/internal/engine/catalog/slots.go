@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -111,8 +112,11 @@ func (e *Edit) swap(ctx context.Context, slot api.Slot, v api.StrategyVersion) (
 		f.Shadow, f.shadow = nil, nil
 	}
 	e.fill(slot, f)
-	e.announce(api.EventStrategySwapped, api.KindStrategy, v.Name,
-		fmt.Sprintf("%s: %s replaces %s", slotName(slot), versionName(v), versionName(old)))
+	what := "replaces " + versionName(old)
+	if versionName(v) == versionName(old) && !bytes.Equal(v.Config, old.Config) {
+		what = "has new settings"
+	}
+	e.announce(api.EventStrategySwapped, api.KindStrategy, v.Name, fmt.Sprintf("%s: %s %s", slotName(slot), versionName(v), what))
 	return nil
 }
 
