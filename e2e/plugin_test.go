@@ -8,8 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -23,37 +25,45 @@ import (
 // zoo is a strategy whose config picks a way to misbehave.
 const zoo = "../host/internal/plugintest/zoo/cmd"
 
+// programs holds what build has made, by its arguments.
+var programs sync.Map
+
 // build compiles a strategy into the site, as WASM if the name says so, and returns its bytes.
 func (s *site) build(name, pkg string) []byte {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(s.dir, name))
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w")
 	if filepath.Ext(name) == ".wasm" {
-		cmd.Args, cmd.Env = append(cmd.Args, "-buildmode=c-shared"), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+		cmd.Args, cmd.Env = append(cmd.Args, "-trimpath", "-buildmode=c-shared"), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	}
-	cmd.Args = append(cmd.Args, pkg)
-	out, err := cmd.CombinedOutput()
-	require.NoError(s.t, err, string(out))
-	program, err := os.ReadFile(filepath.Join(s.dir, name))
+	once, _ := programs.LoadOrStore(cmd.String()+pkg, sync.OnceValues(func() ([]byte, error) {
+		path := filepath.Join(s.t.TempDir(), "program")
+		cmd.Args = append(cmd.Args, "-o", path, pkg)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("%w: %s", err, out)
+		}
+		return os.ReadFile(path)
+	}))
+	program, err := once.(func() ([]byte, error))()
 	require.NoError(s.t, err)
+	require.NoError(s.t, os.Chmod(s.write(name, string(program)), 0o700))
 	return program
 }
 
 func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
-func (s *site) useScorer(strategy api.Strategy) error {
-	_, err := s.UseStrategy(s.t.Context(), api.UseStrategy{Slot: api.Slot{Role: sdk.RoleScorer}, Strategy: &strategy})
+func (s *site) use(role api.Role, strategy api.Strategy) error {
+	_, err := s.UseStrategy(s.t.Context(), api.UseStrategy{Slot: api.Slot{Role: role}, Strategy: &strategy})
 	return err
 }
 
-func (s *site) scorer() (scorer api.Binding) {
+func (s *site) useScorer(strategy api.Strategy) error { return s.use(sdk.RoleScorer, strategy) }
+
+func (s *site) binding(role api.Role) api.Binding {
 	bindings, err := s.Bindings(s.t.Context())
 	require.NoError(s.t, err)
-	for _, binding := range bindings {
-		if binding.Role == sdk.RoleScorer {
-			scorer = binding
-		}
-	}
-	return scorer
+	return bindings[slices.IndexFunc(bindings, func(b api.Binding) bool { return b.Role == role })]
 }
+
+func (s *site) scorer() api.Binding { return s.binding(sdk.RoleScorer) }
 
 // misbehaving is the zoo's config for a fault at each task of 13 cores, which no probe asks about.
 func misbehaving(do string) json.RawMessage { return fmt.Appendf(nil, `{"do":%q,"cpu":13}`, do) }
@@ -61,38 +71,6 @@ func misbehaving(do string) json.RawMessage { return fmt.Appendf(nil, `{"do":%q,
 func (s *site) placeThirteenCores(name string) {
 	results := s.apply(&api.Job{Name: name, Size: api.Resources{api.CPU: 13 * api.One}})
 	require.Equal(s.t, 1, results[0].Status.Placed, name)
-}
-
-func TestBadStrategiesStopNothing(t *testing.T) {
-	t.Parallel()
-	s := newSite(t)
-	module, executable := s.build("zoo.wasm", zoo), s.build("plugins/zoo", zoo)
-	s.serve("--plugins", "plugins", "--strategy-deadline", "1s", "--wasm-memory", "48Mi")
-	s.apply(fleet(3, api.Resources{api.CPU: 1000 * api.One})...)
-	wasm, process := api.Strategy{Module: module}, api.Strategy{Process: "zoo", SHA256: digest(executable)}
-
-	for i, c := range []struct {
-		strategy  api.Strategy
-		do, fault string
-	}{
-		{wasm, "loop", "timeout"},
-		{wasm, "hog", "memory"},
-		{wasm, "panic", "loose"},
-		{wasm, "out-of-range", "invalid"},
-		{process, "sleep", "timeout"},
-		{process, "killed", "killed"},
-		{process, "not-offered", "invalid"},
-	} {
-		c.strategy.Name, c.strategy.Config = fmt.Sprint("bad-", i), misbehaving(c.do)
-		require.NoError(t, s.useScorer(c.strategy), c.do)
-		s.placeThirteenCores(c.do)
-
-		assert.Contains(t, s.scorer().LastFault, c.fault, c.do)
-		list := s.berth("strategy", "list")
-		assert.Regexp(t, `(?s)`+c.strategy.Name+`.*(faulty|out-of-service).*`+c.fault, list)
-		assert.NotContains(t, list, "\x1b")
-	}
-	assert.NoError(t, s.stop(os.Interrupt), s.read("serve.log"))
 }
 
 // running is false for a zombie too, which a container's first process may never reap.

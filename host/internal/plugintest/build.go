@@ -28,7 +28,13 @@ var (
 // WASM builds a main package, named by its import path, as a module.
 func WASM(tb testing.TB, pkg string) []byte {
 	tb.Helper()
-	return build(tb, wasmEnv, "-buildmode=c-shared", pkg)
+	return buildWASM(tb, pkg)
+}
+
+// buildWASM has the flags of `berth plugin build`, or Go would compile its library for WebAssembly twice.
+func buildWASM(tb testing.TB, args ...string) []byte {
+	tb.Helper()
+	return build(tb, wasmEnv, append([]string{"-trimpath", "-buildmode=c-shared"}, args...)...)
 }
 
 // Process builds a main package as an executable, alone in a new folder, and returns its path.
@@ -45,7 +51,7 @@ func ZooWASM(tb testing.TB, variant string) []byte {
 	if variant == "scorer" {
 		return WASM(tb, Zoo)
 	}
-	return build(tb, wasmEnv, "-buildmode=c-shared", "-ldflags=-s -w -X main.variant="+variant, Zoo)
+	return buildWASM(tb, "-ldflags=-s -w -X main.variant="+variant, Zoo)
 }
 
 // ZooProcess writes a variant of the zoo into a folder, and returns its path.

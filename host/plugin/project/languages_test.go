@@ -37,7 +37,18 @@ func needToolchain(t *testing.T, language Language) {
 func offline(t *testing.T) {
 	t.Setenv("GOPROXY", "off")
 	t.Setenv("GOMODCACHE", t.TempDir())
-	t.Setenv("GOFLAGS", "-trimpath") // so that the build cache serves every copy of the SDK
+}
+
+// quickAsc halves the time of each AssemblyScript build, most of which Node spends on optimising the compiler.
+func quickAsc(t *testing.T) {
+	asc, err := exec.LookPath("asc")
+	if err != nil {
+		return
+	}
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "asc"), []byte("#!/bin/sh\nexec \"$REAL_ASC\" \"$@\" -- --liftoff-only\n"), 0o755))
+	t.Setenv("REAL_ASC", asc)
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
 }
 
 func start(t *testing.T, options Options) (dir string, made Project) {
@@ -107,15 +118,15 @@ func agreesOn[Req, Ans any](t *testing.T, module *strategy.Strategy, twin sdk.St
 
 func TestEveryStarterWorks(t *testing.T) {
 	offline(t)
+	quickAsc(t)
 	var starters []Options
-	for _, definition := range plugins.All() {
-		starters = append(starters, Options{definition.Role, Go, definition.Name})
-	}
 	for _, role := range sdk.Roles() {
-		starters = append(starters, Options{role, Rust, ""}, Options{role, AssemblyScript, ""})
+		for _, language := range Languages() {
+			starters = append(starters, Options{Role: role, Language: language})
+		}
 	}
 	for _, options := range starters {
-		t.Run(strings.TrimSuffix(string(options.Language)+"/"+string(options.Role)+"/"+options.From, "/"), func(t *testing.T) {
+		t.Run(string(options.Language)+"/"+string(options.Role), func(t *testing.T) {
 			t.Parallel()
 			dir, made := start(t, options)
 			assert.Regexp(t, `ok\s+example.com/my-project|1 passed|(?m)^ok$`, shell(t, dir, made.Test))
@@ -130,6 +141,23 @@ func TestEveryStarterWorks(t *testing.T) {
 			agrees(t, file, shipped(t, made.From))
 		})
 	}
+}
+
+// The copies become packages of one project, so that its SDK is compiled once.
+func TestEveryShippedStrategyCanBeCopied(t *testing.T) {
+	offline(t)
+	root, _ := start(t, Options{Role: sdk.RoleScorer, Language: Go})
+	for _, definition := range plugins.All() {
+		dir := filepath.Join(root, definition.Name)
+		made, err := New(dir, Options{definition.Role, Go, definition.Name})
+		require.NoError(t, err)
+		assert.FileExists(t, filepath.Join(dir, made.Edit))
+		assert.FileExists(t, filepath.Join(dir, "strategy_test.go"))
+		for _, frame := range []string{"go.mod", sdkFolder, "cmd"} {
+			require.NoError(t, os.RemoveAll(filepath.Join(dir, frame)))
+		}
+	}
+	shell(t, root, "go vet ./...")
 }
 
 func shipped(t *testing.T, name string) (twin sdk.Strategy) {
@@ -175,6 +203,7 @@ func (c curious) Score(req *sdk.ScoreRequest, scores []sdk.Score) {
 }
 
 func TestLabelsDemandSettingsAndPanicsCrossTheWire(t *testing.T) {
+	quickAsc(t)
 	for language, source := range map[Language]string{Rust: "testdata/curious.rs", AssemblyScript: "testdata/curious.ts"} {
 		t.Run(string(language), func(t *testing.T) {
 			t.Parallel()

@@ -20,7 +20,7 @@ type Config struct {
 	Do string `json:"do"`
 	// After is how many calls each instance answers well. Five pass the probe of any role.
 	After int `json:"after"`
-	// CPU, if set, makes a scorer misbehave only for tasks of that many cores.
+	// CPU, if set, makes a scorer or kill order misbehave only for a newcomer of that many cores.
 	CPU int64 `json:"cpu"`
 	// AtConfig misbehaves while the config is read.
 	AtConfig bool `json:"at_config"`
@@ -133,6 +133,9 @@ func shuffle[T any](z *zoo, seed uint32, items []T) []int {
 }
 
 func (z *zoo) Order(req *sdk.KillRequest) []int {
+	if z.CPU != 0 && (req.Preemptor == nil || req.Preemptor.Size[sdk.CPU] != z.CPU*sdk.Unit) {
+		z = &zoo{}
+	}
 	return shuffle(z, digest(req.Now, req.Cause, req.Resources, req.Host, req.Preemptor), req.Tasks)
 }
 

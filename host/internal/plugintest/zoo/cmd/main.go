@@ -2,6 +2,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,6 +25,7 @@ func init() {
 	}
 	switch variant {
 	case "hang":
+		fmt.Fprintln(os.Stderr, "about to hang")
 		time.Sleep(time.Hour)
 	case "crash":
 		panic("stillborn")
