@@ -22,9 +22,17 @@ func (c *Core) AgentJoined(name string) error {
 	return c.HostUp(name)
 }
 
+func (c *Core) agentHost(name string) (*host, error) {
+	h, err := c.host(name)
+	if err == nil && !h.Agent {
+		err = api.ErrNotFound.Errorf("no agent has joined as host %q", name)
+	}
+	return h, err
+}
+
 // HostUp notes that a host's agent has been heard.
 func (c *Core) HostUp(name string) error {
-	h, err := c.host(name)
+	h, err := c.agentHost(name)
 	if err == nil && h.Down {
 		c.emit(api.EventHostUp, h.Spec.Ref(), "")
 		c.alter(h, func() { h.Down = false })
@@ -58,7 +66,7 @@ func (c *Core) AgentHosts() (names []string) {
 
 // Assignments lists what a host should run or stop, by allocation.
 func (c *Core) Assignments(name string) ([]api.Assignment, error) {
-	h, err := c.host(name)
+	h, err := c.agentHost(name)
 	if err != nil {
 		return nil, err
 	}

@@ -91,6 +91,9 @@ func (c *Core) whyWaiting(j *job) *api.Waiting {
 	}
 	s := c.survey(j)
 	waiting.Causes, waiting.NearestMiss, waiting.Reason = s.causes(), s.nearest, s.reason(j)
+	if s.slots >= j.atOnce() {
+		waiting.NearestMiss = nil
+	}
 	for _, cl := range j.claims {
 		waiting.Claimed = append(waiting.Claimed, cl.host.Spec.Name)
 	}
@@ -198,6 +201,10 @@ func (s *survey) causes() []api.Cause {
 func (s *survey) reason(j *job) string {
 	p, owner := j.pool, j.Spec.Owner
 	switch _, resource := p.allowance(j.Spec); {
+	case p.limited(j) && p.limitOf(owner)[resource]/j.Spec.Size[resource] < api.Quantity(j.atOnce()):
+		return fmt.Sprintf("it needs %s %s at once, more than the limit of %s that %s has in pool %s",
+			api.FormatTotal(resource, api.Total{}.Add(j.Spec.Size[resource], j.atOnce())), resource,
+			api.FormatQuantity(resource, p.limitOf(owner)[resource]), owner, p.spec.Name)
 	case p.limited(j):
 		return fmt.Sprintf("owner %s is at its limit in pool %s: %s of %s %s is placed", owner, p.spec.Name,
 			api.FormatTotal(resource, p.placed[owner][resource]), api.FormatQuantity(resource, p.limitOf(owner)[resource]), resource)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/core"
+	"github.com/berth-scheduler/berth/host/internal/plugintest/shipped"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/sdk"
 )
@@ -333,7 +334,10 @@ func newLiking() *direct {
 func contenders(t *testing.T) []contender {
 	list := []contender{{newLiking(), newLiking()}}
 	for _, name := range []string{"pack", "best-fit", "spread", "cheapest"} {
-		list = append(list, contender{shipped(name), shipped(name)})
+		list = append(list, contender{compiledIn(name), compiledIn(name)})
+	}
+	for _, name := range []string{"pack", "cheapest"} {
+		list = append(list, contender{shipped.Load(t, name, api.RuntimeWASM).Scorer(), compiledIn(name)})
 	}
 	return list
 }

@@ -39,7 +39,7 @@ func fleetOf(t *testing.T, hosts int, scorer core.Scorer) *world {
 }
 
 func TestAFaultCostsOneDecision(t *testing.T) {
-	w := fleetOf(t, 4, &watched{direct: shipped("spread"), failAt: 2})
+	w := fleetOf(t, 4, &watched{direct: compiledIn("spread"), failAt: 2})
 	w.put(&api.Job{Name: "j", Size: cpu(1), Count: new(4)})
 	assert.Equal(t, []string{"h0000", "h0000", "h0001", "h0002"}, w.hostsOf("j"))
 
@@ -55,7 +55,7 @@ func TestAFaultCostsOneDecision(t *testing.T) {
 }
 
 func TestOnlyWhatChangedIsScoredAgain(t *testing.T) {
-	scorer := &watched{direct: shipped("spread")}
+	scorer := &watched{direct: compiledIn("spread")}
 	w := fleetOf(t, 1000, scorer)
 	for i := range 50 {
 		w.put(&api.Job{Name: fmt.Sprint("j", i), Size: cpu(1)})
@@ -64,7 +64,7 @@ func TestOnlyWhatChangedIsScoredAgain(t *testing.T) {
 }
 
 func TestALargeFleetIsScoredInBoundedBatches(t *testing.T) {
-	scorer := &watched{direct: shipped("best-fit")}
+	scorer := &watched{direct: compiledIn("best-fit")}
 	w := fleetOf(t, 0, scorer)
 	for i := range 5000 {
 		_, err := w.Put(normal(t, &api.Host{Name: fmt.Sprint("h", i), Capacity: cpu(api.Quantity(9000 - i))}), false)
@@ -79,7 +79,7 @@ func TestALargeFleetIsScoredInBoundedBatches(t *testing.T) {
 }
 
 func TestTheDemandMixHoldsOnlyWhatHasArrived(t *testing.T) {
-	scorer := &watched{direct: shipped("pack")}
+	scorer := &watched{direct: compiledIn("pack")}
 	w := fleetOf(t, 8, scorer)
 	var shares [][]float64
 	for i, cores := range []api.Quantity{1, 2, 2, 2, 1, 1, 1, 1} {
@@ -97,7 +97,7 @@ func TestTheDemandMixHoldsOnlyWhatHasArrived(t *testing.T) {
 }
 
 func TestTheDemandMixIsBoundedAndFollowsChange(t *testing.T) {
-	scorer := &watched{direct: shipped("pack")}
+	scorer := &watched{direct: compiledIn("pack")}
 	w := fleetOf(t, 1, scorer)
 	arrive := func(size api.Resources, count int) {
 		job := normal(t, &api.Job{Name: "passing", Size: size, Count: &count})
@@ -134,7 +134,7 @@ func (*shadow) Wants(int) bool           { return true }
 func (s *shadow) Compare(x *core.Sample) { s.samples = append(s.samples, x) }
 
 func TestAShadowSeesCommittedDecisionsWithAllFeasibleHosts(t *testing.T) {
-	w, s := fleetOf(t, 3, shipped("best-fit")), &shadow{}
+	w, s := fleetOf(t, 3, compiledIn("best-fit")), &shadow{}
 	w.SetShadow(api.DefaultPool, s)
 	w.put(&api.Job{Name: "too-large", Size: cpu(8), Count: new(4), Gang: true}, &api.Job{Name: "j", Size: cpu(1), Count: new(2), MaxPerHost: 1})
 	require.Len(t, s.samples, 2)

@@ -30,7 +30,7 @@ type direct struct {
 	epoch         *sdk.Epoch
 }
 
-func shipped(name string) *direct {
+func compiledIn(name string) *direct {
 	at := slices.IndexFunc(plugins.All(), func(d sdk.Definition) bool { return d.Name == name })
 	strategy, err := plugins.All()[at].New(nil)
 	if err != nil {
@@ -54,7 +54,7 @@ func (d *direct) Score(req *sdk.ScoreRequest, scores []sdk.Score) error {
 	return nil
 }
 
-func newPack() core.Scorer { return shipped("pack") }
+func newPack() core.Scorer { return compiledIn("pack") }
 
 // stored is what a store would hold: it knows only what the core has flushed.
 type stored struct {

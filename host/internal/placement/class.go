@@ -2,7 +2,6 @@ package placement
 
 import (
 	"encoding/binary"
-	"unique"
 
 	"github.com/tidwall/btree"
 
@@ -21,15 +20,17 @@ type class struct {
 }
 
 type classKey struct {
-	looks  string
-	policy unique.Handle[string]
+	looks string
+	group group
 }
 
 // classes sorts hosts into classes, but only when a scan needs them, so that
 // placing a shape that recurs never pays for it.
 type classes struct {
-	byKey     map[classKey]*class
-	slots     slots[class]
+	byKey map[classKey]*class
+	slots slots[class]
+	// groups has the group of the class in each slot.
+	groups    []group
 	unclassed []*Host
 	births    uint64
 	key       []byte
@@ -66,12 +67,15 @@ func (cs *classes) update() {
 func (cs *classes) join(host *Host) {
 	looks := appendAmounts(cs.key[:0], host.amounts[:len(host.used)])
 	cs.key = appendLabels(appendAmounts(appendAmounts(looks, host.used), host.gpus.offered), host.labels)
-	key := classKey{string(cs.key), host.policyKey}
+	key := classKey{string(cs.key), host.group}
 	c := cs.byKey[key]
 	if c == nil {
 		cs.births++
 		c = &class{key: key, born: cs.births, first: host}
-		c.slot = cs.slots.add(c)
+		if c.slot = cs.slots.add(c); c.slot == len(cs.groups) {
+			cs.groups = append(cs.groups, 0)
+		}
+		cs.groups[c.slot] = host.group
 		if cs.byKey == nil {
 			cs.byKey = map[classKey]*class{}
 		}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sort"
-	"unique"
 
 	"github.com/tidwall/btree"
 
@@ -25,8 +24,8 @@ type Host struct {
 	// stamp is the fleet's clock at the host's last change.
 	stamp uint64
 	// labels are those that the scorer reads.
-	labels    []sdk.Label
-	policyKey unique.Handle[string]
+	labels []sdk.Label
+	group  group
 
 	class *class
 	// unclassed is set while class may be out of date; the host is then at classes.unclassed[waitsAt].
@@ -66,6 +65,7 @@ type Fleet struct {
 type change struct {
 	host  *Host
 	stamp uint64
+	group group
 }
 
 // The places in Fleet.scorers and Shape.rankings.
@@ -105,7 +105,8 @@ func (f *Fleet) SetScorer(scorer Scorer) (reshape bool) {
 
 // SetGate replaces the placement policy, and forgets all verdicts. Jobs' shapes change with it.
 func (f *Fleet) SetGate(gate Gate) {
-	f.verdicts = verdicts{gate: gate}
+	f.verdicts.dropRows()
+	f.verdicts.gate, f.verdicts.groups, f.verdicts.doubtful = gate, map[string]group{}, false
 	clear(f.shapes)
 	f.stale = true
 }
@@ -139,6 +140,11 @@ func (f *Fleet) Update(host *Host, spec *api.Host) {
 	host.settle()
 	f.describe(host)
 	clear(f.byLabel)
+	if len(f.verdicts.groups) > 2*f.Len()+spareGroups {
+		// Hosts that come and go have left keys behind.
+		f.verdicts.dropRows()
+		f.verdicts.groups, f.stale = map[string]group{}, true
+	}
 	f.Touch(host)
 }
 
@@ -201,7 +207,7 @@ func (f *Fleet) Restore(host *Host, devices []int, tenants []Tenant) {
 // describe notes what the scorer and the policy read of a host.
 func (f *Fleet) describe(host *Host) {
 	host.labels = readLabels(host.Spec.Labels, f.reads.HostLabels)
-	host.policyKey = f.verdicts.hostKey(host.Spec)
+	host.group = f.verdicts.groupOf(host.Spec)
 }
 
 // Clock is the stamp of the latest change to any host.
@@ -211,11 +217,13 @@ func (f *Fleet) Clock() uint64 { return f.clock }
 func (h *Host) Stamp() uint64 { return h.stamp }
 
 // ChangedSince yields the hosts whose Stamp is above one.
-func (f *Fleet) ChangedSince(stamp uint64) iter.Seq[*Host] {
+func (f *Fleet) ChangedSince(stamp uint64) iter.Seq[*Host] { return f.changedSince(stamp, nil) }
+
+func (f *Fleet) changedSince(stamp uint64, known *row) iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {
 		first := sort.Search(len(f.changes), func(i int) bool { return f.changes[i].stamp > stamp })
 		for _, c := range f.changes[first:] {
-			if c.stamp == c.host.stamp && !yield(c.host) {
+			if !known.denies(c.group) && c.stamp == c.host.stamp && !yield(c.host) {
 				return
 			}
 		}
@@ -231,7 +239,7 @@ func (f *Fleet) Touch(host *Host) {
 	} else if last > 2*f.Len()+64 {
 		f.changes = slices.DeleteFunc(f.changes, func(c change) bool { return c.stamp != c.host.stamp })
 	}
-	f.changes = append(f.changes, change{host, host.stamp})
+	f.changes = append(f.changes, change{host, host.stamp, host.group})
 	f.classes.note(host)
 }
 

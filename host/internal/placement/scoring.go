@@ -94,21 +94,24 @@ func (f *Fleet) merge(r *ranking, scan bool, epoch *sdk.Epoch) {
 
 // collectAll batches every host that could take the shape, one for each class.
 func (f *Fleet) collectAll(shape *Shape) {
+	known := f.verdicts.rowOf(shape)
 	if lists, found := f.narrowest(shape); found {
 		for _, hosts := range lists {
 			for _, host := range hosts {
-				f.collect(shape, host)
+				if !known.denies(host.group) {
+					f.collect(shape, host)
+				}
 			}
 		}
 		return
 	}
 	f.classes.update()
-	for _, c := range f.classes.slots.at {
+	for slot, c := range f.classes.slots.at {
 		switch {
-		case c == nil:
+		case c == nil || known.denies(f.classes.groups[slot]):
 		case c.members.Len() == 1:
 			f.collect(shape, c.first)
-		case c.first.Fits(shape.Size) && !f.verdicts.knownToDeny(shape, c.first):
+		case c.first.Fits(shape.Size):
 			f.batch.add(c.first, entry{order: c.first.order, stamp: c.born, slot: int32(c.slot), isClass: true})
 		}
 	}
@@ -116,13 +119,13 @@ func (f *Fleet) collectAll(shape *Shape) {
 
 // collectChanged batches the hosts that could take the shape and have changed since a stamp.
 func (f *Fleet) collectChanged(shape *Shape, since uint64) {
-	for host := range f.ChangedSince(since) {
+	for host := range f.changedSince(since, f.verdicts.rowOf(shape)) {
 		f.collect(shape, host)
 	}
 }
 
 func (f *Fleet) collect(shape *Shape, host *Host) {
-	if host.Fits(shape.Size) && shape.Selects(host) && !f.verdicts.knownToDeny(shape, host) {
+	if host.Fits(shape.Size) && shape.Selects(host) {
 		f.batch.addHost(host)
 	}
 }

@@ -111,7 +111,7 @@ func (s *Search) split(r *ranking) {
 			host = c.from(host.order+1, r.scanned)
 		}
 	}
-	if host == nil || s.fleet.verdicts.knownToDeny(s.shape, host) {
+	if host == nil || s.fleet.verdicts.rowOf(s.shape).denies(host.group) {
 		r.pop()
 		return
 	}

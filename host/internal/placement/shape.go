@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"unique"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/sdk"
@@ -21,7 +20,8 @@ type Shape struct {
 
 	selector  []term
 	labels    []sdk.Label
-	policyKey unique.Handle[string]
+	policyKey string
+	verdicts  *row
 	// example is shown to the policy.
 	example  *api.Job
 	rankings [2]*ranking
@@ -53,7 +53,7 @@ func (f *Fleet) Shape(job *api.Job, size *Size) *Shape {
 	if len(f.shapes) >= maxInterned {
 		clear(f.shapes)
 	}
-	shape := &Shape{Key: string(f.key), Size: size, selector: selector, labels: labels, policyKey: unique.Make(policyKey), example: job}
+	shape := &Shape{Key: string(f.key), Size: size, selector: selector, labels: labels, policyKey: policyKey, example: job}
 	f.shapes[shape.Key] = shape
 	return shape
 }

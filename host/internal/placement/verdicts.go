@@ -1,10 +1,6 @@
 package placement
 
-import (
-	"unique"
-
-	"github.com/berth-scheduler/berth/host/api"
-)
+import "github.com/berth-scheduler/berth/host/api"
 
 const (
 	// maxVerdicts bounds the cache, which is emptied when full.
@@ -12,21 +8,38 @@ const (
 	// maxTimeouts is how often a policy may run out of time for one kind of job
 	// before its other hosts are denied unasked.
 	maxTimeouts = 3
+	spareGroups = 1024
 )
 
 // verdicts caches the placement policy's answers.
 type verdicts struct {
 	gate Gate
-	// denials holds nil for a pair that is allowed.
-	denials  map[pair][]string
-	timeouts map[unique.Handle[string]]timeouts
+	// groups numbers the hosts' keys, so that a scan can pass over denied hosts without looking at them.
+	groups map[string]group
+	rows   map[string]*row
+	// size counts the verdicts in all rows, and the words of their bits.
+	size     int
+	doubtful bool
 }
 
-type pair struct{ job, host unique.Handle[string] }
+// group stands for all hosts that the policy cannot tell apart.
+type group int32
 
-type timeouts struct {
-	count  int
-	denial []string
+// row is the verdicts on one kind of job.
+type row struct {
+	// denials holds nil for a group that is allowed, and denied has a bit for each that is not.
+	denials map[group][]string
+	denied  []uint64
+	// timeouts counts the checks that ran out of time, and slow is the last one's denial.
+	timeouts int
+	slow     []string
+	// dropped is set once the cache has been emptied.
+	dropped bool
+}
+
+// denies never asks the policy.
+func (r *row) denies(g group) bool {
+	return r != nil && int(g/64) < len(r.denied) && r.denied[g/64]&(1<<(g%64)) != 0
 }
 
 func (v *verdicts) jobKey(job *api.Job) string {
@@ -36,44 +49,67 @@ func (v *verdicts) jobKey(job *api.Job) string {
 	return v.gate.JobKey(job)
 }
 
-func (v *verdicts) hostKey(host *api.Host) (key unique.Handle[string]) {
+func (v *verdicts) groupOf(host *api.Host) group {
 	if v.gate == nil {
-		return key
+		return 0
 	}
-	return unique.Make(v.gate.HostKey(host))
+	key := v.gate.HostKey(host)
+	if _, known := v.groups[key]; !known {
+		v.groups[key] = group(len(v.groups))
+	}
+	return v.groups[key]
 }
 
-// knownToDeny never asks the policy.
-func (v *verdicts) knownToDeny(shape *Shape, host *Host) bool {
-	return v.gate != nil && v.denials[pair{shape.policyKey, host.policyKey}] != nil
+// rowOf is nil if there is no policy.
+func (v *verdicts) rowOf(shape *Shape) *row {
+	if v.gate == nil {
+		return nil
+	}
+	if shape.verdicts != nil && !shape.verdicts.dropped {
+		return shape.verdicts
+	}
+	if shape.verdicts = v.rows[shape.policyKey]; shape.verdicts == nil {
+		shape.verdicts = &row{denials: map[group][]string{}}
+		v.rows[shape.policyKey] = shape.verdicts
+		v.size++
+	}
+	return shape.verdicts
+}
+
+func (v *verdicts) dropRows() {
+	for _, r := range v.rows {
+		*r = row{dropped: true}
+	}
+	v.rows, v.size = map[string]*row{}, 0
 }
 
 func (v *verdicts) denial(shape *Shape, host *Host) []string {
 	if v.gate == nil {
 		return nil
 	}
-	key := pair{shape.policyKey, host.policyKey}
-	if denial, known := v.denials[key]; known {
+	if v.size >= maxVerdicts {
+		v.dropRows()
+	}
+	r := v.rowOf(shape)
+	if denial, known := r.denials[host.group]; known {
 		return denial
 	}
-	slow := v.timeouts[key.job]
-	if slow.count >= maxTimeouts {
-		return slow.denial
+	if r.timeouts >= maxTimeouts {
+		return r.slow
 	}
 	verdict := v.gate.Check(shape.example, host.Spec)
-	if !verdict.Denied() {
-		verdict.Deny = nil
-	}
 	if verdict.TimedOut {
-		if v.timeouts == nil {
-			v.timeouts = map[unique.Handle[string]]timeouts{}
-		}
-		v.timeouts[key.job] = timeouts{slow.count + 1, verdict.Deny}
+		r.timeouts, r.slow, v.doubtful = r.timeouts+1, verdict.Deny, true
 	}
-	if v.denials == nil || len(v.denials) >= maxVerdicts {
-		v.denials = map[pair][]string{}
+	if v.size++; !verdict.Denied() {
+		r.denials[host.group] = nil
+		return nil
 	}
-	v.denials[key] = verdict.Deny
+	for len(r.denied) <= int(host.group/64) {
+		r.denied, v.size = append(r.denied, 0), v.size+1
+	}
+	r.denied[host.group/64] |= 1 << (host.group % 64)
+	r.denials[host.group] = verdict.Deny
 	return verdict.Deny
 }
 
@@ -89,4 +125,4 @@ func (f *Fleet) Eligible(shape *Shape, host *Host) bool {
 }
 
 // Doubtful reports whether some denial was only a timeout. SetGate asks again.
-func (f *Fleet) Doubtful() bool { return len(f.verdicts.timeouts) > 0 }
+func (f *Fleet) Doubtful() bool { return f.verdicts.doubtful }
