@@ -12,10 +12,12 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-plugin"
 
+	"github.com/berth-scheduler/berth/host/internal/procgroup"
 	"github.com/berth-scheduler/berth/host/internal/strategy/fault"
 )
 
@@ -30,7 +32,7 @@ const (
 type child struct {
 	spec   Spec
 	cmd    *exec.Cmd
-	group  *group
+	group  *procgroup.Group
 	stdout *os.File
 	// started is set once cmd.Process is.
 	started atomic.Bool
@@ -45,8 +47,9 @@ func (c *child) prepare(path string, pluginEnv []string) {
 	c.cmd = &exec.Cmd{
 		Path: path, Args: []string{filepath.Join(c.spec.Dir, c.spec.Name)}, Dir: c.spec.Dir,
 		Env:    append(pluginEnv, searchPath, "TMPDIR="+private, plugin.EnvUnixSocketDir+"="+private, fmt.Sprintf("GOMEMLIMIT=%d", c.spec.Memory/4*3)),
-		Stderr: c.spec.Output, WaitDelay: lastWords,
+		Stderr: c.spec.Output, WaitDelay: lastWords, SysProcAttr: &syscall.SysProcAttr{},
 	}
+	dieWithParent(c.cmd.SysProcAttr)
 }
 
 func (c *child) Start(context.Context) error {
@@ -67,7 +70,7 @@ func (c *child) run(started chan<- error) {
 	defer runtime.UnlockOSThread()
 	defer close(c.done)
 	defer c.stdout.Close()
-	err := c.group.start(c.cmd)
+	err := c.group.Start(c.cmd)
 	c.started.Store(err == nil)
 	if started <- err; err != nil {
 		return
@@ -112,7 +115,7 @@ func (c *child) blame(cause error) error {
 
 // kill ends the process and its children.
 func (c *child) kill() {
-	c.group.kill()
+	c.group.Kill()
 	if c.started.Load() {
 		_ = c.cmd.Process.Kill() // It may have left the group.
 	}

@@ -21,6 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/berth-scheduler/berth/host/internal/procgroup"
 	"github.com/berth-scheduler/berth/host/internal/strategy/fault"
 	"github.com/berth-scheduler/berth/sdk/rpc"
 	"github.com/berth-scheduler/berth/sdk/wire"
@@ -70,7 +71,7 @@ func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
 		p.child.spec.Dir, err = filepath.Abs(spec.Dir)
 	}
 	if err == nil {
-		p.child.group, err = newGroup(p.folder)
+		p.child.group, err = procgroup.New(p.folder)
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(p.folder))
