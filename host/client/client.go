@@ -50,6 +50,8 @@ func New(opts Options) (*Client, error) {
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
 		ForceAttemptHTTP2:   true,
+		// Requests share one connection, and giving up on them would never close one that a network has dropped.
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: 10 * time.Second},
 		MaxIdleConnsPerHost: 64,
 		// Shorter than the server's, so that no write is sent on a connection that it is closing.
 		IdleConnTimeout: time.Minute,
