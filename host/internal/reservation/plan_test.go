@@ -218,3 +218,13 @@ func TestTheDecisionGateInRepair(t *testing.T) {
 	require.Equal(t, tick(20), p.Next())
 	assert.Equal(t, []string{"a"}, p.Maintain(p.Next(), builtin).Evicted)
 }
+
+func TestARelativeWindowLosesNothingToRounding(t *testing.T) {
+	for _, from := range []int{0, 10} {
+		spec := block("tight", 0, 0, 0, 1, 10)
+		spec.Arrival, spec.Deadline = api.In(ticks(from)), api.In(ticks(from+10))
+		_, changes, err := planOf(t).Put(spec, epoch.Add(second/3), builtin, false)
+		require.NoError(t, err)
+		assert.Equal(t, holds{{from + 1, from + 11, 1}}, heldBy(changes.Put[0]))
+	}
+}

@@ -3,6 +3,7 @@ package reservation
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
 )
@@ -51,7 +52,9 @@ func (p *Plan) accept(old *Booking, spec *api.Reservation, now api.Time, j Judge
 	if old != nil && old.Spec.Owner != spec.Owner {
 		return "", Changes{}, api.ErrInvalid.Errorf("%s: owner: it belongs to %q, and that cannot change", spec.Ref().Describe(), old.Spec.Owner)
 	}
-	request := &Booking{Spec: spec.Resolved(now), Arrival: spec.Arrival, Deadline: spec.Deadline, Accepted: now, Seq: p.lastSeq + 1}
+	// Counted from within a second, a window that is just long enough would lose a step to rounding.
+	origin := roundUp(now, min(api.Time(p.settings.Step), api.Time(time.Second)))
+	request := &Booking{Spec: spec.Resolved(origin), Arrival: spec.Arrival, Deadline: spec.Deadline, Accepted: now, Seq: p.lastSeq + 1}
 	if flaw := p.flaw(request.Spec, now); flaw != "" {
 		return "", Changes{}, api.ErrInvalid.Errorf("%s: %s", spec.Ref().Describe(), flaw)
 	}
