@@ -18,6 +18,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/manifest"
 	"github.com/berth-scheduler/berth/host/sim"
+	"github.com/berth-scheduler/berth/sdk"
 )
 
 type scenario struct {
@@ -46,7 +47,11 @@ func TestScenarios(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.yaml")
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
-	for runtime, opts := range map[string]sim.Options{"builtin": {}, "wasm": asWASM(t, "pack")} {
+	wasm := asWASM(t, "pack")
+	killOrder := asWASM(t, "newest-first").Strategies[0]
+	killOrder.Role = sdk.RoleKillOrder
+	wasm.Strategies = append(wasm.Strategies, killOrder)
+	for runtime, opts := range map[string]sim.Options{"builtin": {}, "wasm": wasm} {
 		for _, file := range files {
 			for _, s := range readScenarios(t, file) {
 				t.Run(runtime+"/"+s.Name, func(t *testing.T) { s.check(t, opts) })

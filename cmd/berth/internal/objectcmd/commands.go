@@ -2,7 +2,6 @@
 package objectcmd
 
 import (
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -77,26 +76,7 @@ var nameCompletions = map[api.Kind]cobra.CompletionFunc{
 	api.KindPool:        cli.Names(api.Service.Pools),
 	api.KindReservation: cli.Names(api.Service.Reservations),
 	api.KindStrategy:    cli.Names(api.Service.Strategies),
-	api.KindTask:        completeTask,
-}
-
-// completeTask completes the job first, and then its indexes.
-func completeTask(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	job, _, hasJob := strings.Cut(typed, "/")
-	if !hasJob {
-		jobs, directive := cli.Names(api.Service.Jobs)(cmd, args, typed)
-		for i := range jobs {
-			jobs[i] += "/"
-		}
-		return jobs, directive | cobra.ShellCompDirectiveNoSpace
-	}
-	return cli.Live(func(ctx context.Context, service api.Service, _ string) (names []string, err error) {
-		page, err := service.Tasks(ctx, api.Query{Name: job})
-		for _, task := range page.Items {
-			names = append(names, taskName(task))
-		}
-		return names, err
-	})(cmd, args, typed)
+	api.KindTask:        cli.CompleteTask,
 }
 
 func taskName(task *api.Task) string { return api.TaskName(task.Job, task.Index) }

@@ -37,15 +37,12 @@ func explainHost(cmd *cobra.Command, service api.Service, name string, format cl
 	// Those that are stopping come first.
 	slices.SortStableFunc(tasks.Items, func(a, b *api.Task) int { return cmp.Compare(b.State, a.State) })
 	return format.Print(cmd, hostReport{host, tasks.Items}, func(w io.Writer) error {
-		cli.Linef(w, "Host %s in pool %s: %s, %s", host.Name, host.Pool, hostState(host), cli.Count(host.Status.Tasks, "task"))
+		cli.Linef(w, "Host %s in pool %s: %s; %s", host.Name, host.Pool, cli.Count(host.Status.Tasks, "task"), hostState(host))
 		if len(host.Labels) > 0 {
 			cli.Linef(w, "Labels: %s", cli.Clean(labelText(host.Labels)))
 		}
 		if len(host.Declared) > 0 {
 			cli.Linef(w, "Resized from %s.", host.Declared)
-		}
-		if host.Status.Deadline != 0 && host.Status.Deadline != api.Forever {
-			cli.Linef(w, "Tasks that must leave are killed at %s.", cli.Clock(host.Status.Deadline))
 		}
 		if host.Status.Blocked != "" {
 			cli.Linef(w, "Blocked: %s", cli.Clean(host.Status.Blocked))

@@ -45,7 +45,7 @@ The host stays cordoned until berth uncordon, which also calls off a drain.`,
 		Example: `  berth drain gpu-1 --grace 5m --wait`,
 	})
 	c.change.Drain = true
-	c.graceFlag("the notice that tasks get, or never to let them finish (default: the longest of their jobs')")
+	c.graceFlag("the notice that tasks get, or never to let them finish (default: each its job's grace)")
 	c.Flags().BoolVar(&c.wait, "wait", false, "return once the host is empty")
 	c.MarkFlagsMutuallyExclusive("wait", "dry-run")
 	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args[0], "drained") }
@@ -152,9 +152,9 @@ func (c *hostCommand) awaitEmpty(ctx context.Context, service api.Service, name 
 		switch {
 		case !exists:
 			return fmt.Errorf("host %s was deleted", name)
-		case host.Status.Tasks == 0 && host.Status.Stopping == 0:
+		case host.Status.Tasks == 0:
 			return errEmpty
-		case !host.IsCordoned():
+		case !host.Status.Draining:
 			return fmt.Errorf("the drain of host %s was called off", name)
 		case host.Status.Blocked != blocked:
 			blocked = host.Status.Blocked

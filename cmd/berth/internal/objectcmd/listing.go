@@ -115,7 +115,8 @@ func hostState(h *api.Host) string {
 	}
 	s := h.Status
 	add(s.Down, "down")
-	add(s.Draining, "draining")
+	add(s.Draining && s.Tasks > 0, "draining")
+	add(s.Draining && s.Tasks == 0, "drained")
 	add(h.IsCordoned() && !s.Draining, "cordoned")
 	add(len(h.CordonedDevices) > 0, "GPU "+cli.Ranges(h.CordonedDevices)+" cordoned")
 	add(s.Overcommitted, "overcommitted")
@@ -159,9 +160,9 @@ func taskRow(t *api.Task) []string {
 	return []string{taskName(t), string(t.State), t.Host, cli.Ranges(t.Devices), strconv.Itoa(t.Attempt), cli.Age(t.Started), exit, reason}
 }
 
-// leaveBy writes the deadline of a task that is stopping, if it has one.
+// leaveBy writes the deadline of a task that holds room, if it has one.
 func leaveBy(t *api.Task) string {
-	if t.State != api.TaskStopping || t.KillAt == 0 || t.KillAt == api.Forever {
+	if t.State != api.TaskStopping && t.State != api.TaskPlaced || t.KillAt == 0 || t.KillAt == api.Forever {
 		return ""
 	}
 	return "must leave by " + cli.Clock(t.KillAt)
