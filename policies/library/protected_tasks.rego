@@ -6,9 +6,7 @@ import data.berth.library
 deny contains $"tasks with the label {name}={value} are protected" if {
 	some name, value in data.protected_tasks.labels
 	input.action in {"kill", "move"}
-
-	# YAML reads true and 1 as a boolean and a number, but labels are text.
-	input.subject.labels[name] == $"{value}"
+	_label_is(input.subject.labels[name], value)
 }
 
 deny contains $"the tasks of {input.subject.owner} are protected" if {
@@ -21,6 +19,20 @@ deny contains $"tasks of priority {lowest} and above are protected" if {
 	lowest := data.protected_tasks.min_priority
 	input.action in {"kill", "move"}
 	input.subject.priority >= lowest
+}
+
+# A label stays as it was typed, but in data True is a boolean, and 1.10 and 007 are numbers.
+_label_is(text, text)
+
+_label_is(text, value) if {
+	is_boolean(value)
+	lower(text) == $"{value}"
+}
+
+_label_is(text, value) if {
+	is_number(value)
+	regex.match(`^-?\d{1,30}(\.\d{1,30})?$`, text)
+	to_number(regex.replace(text, `^(-?)0+(\d)`, "$1$2")) == value
 }
 
 data_errors contains msg if {

@@ -22,3 +22,16 @@ test_bad_data[name] if {
 	some name, setting in {"misspelt": {"label": {}}, "no list": {"owners": "ops"}, "two values": {"labels": {"a": [1, 2]}}}
 	count(decision.data_errors) > 0 with data.protected_tasks as setting
 }
+
+label_protects(text, value) if {
+	count(decision.deny) == 1 with data.protected_tasks as {"labels": {"a": value}}
+		with input as {"action": "kill", "subject": {"labels": {"a": text}}}
+}
+
+test_labels_match_as_they_were_typed if {
+	label_protects("True", true)
+	label_protects("1.10", 1.1)
+	label_protects("007", 7)
+	not label_protects("seven", 7)
+	not label_protects("1.10", "1.1")
+}
