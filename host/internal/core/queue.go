@@ -69,6 +69,9 @@ func (p *pool) enqueue(j *job) {
 			j.line.hopelessIn = 0
 			p.expectStarvation(j.line)
 		}
+		if len(j.claims) > 0 && len(j.claims) < j.waiting() {
+			p.queue.wake(j.line)
+		}
 		return
 	}
 	q := &p.queue
