@@ -57,6 +57,8 @@ func (c *cluster) options(name string) Options {
 	c.t.Cleanup(func() {
 		_, err := KillTasks(context.Background(), opts)
 		assert.NoError(c.t, err)
+		// What a stopped agent left watching a task may yet write once, on finding its folder half removed.
+		assert.Eventually(c.t, func() bool { return os.RemoveAll(opts.StateDir) == nil }, patience, tick)
 	})
 	return opts
 }

@@ -16,7 +16,7 @@ const startPatience = 5 * time.Second
 
 func awaitToken(ctx context.Context, server cli.Server) (string, error) {
 	for giveUp := time.Now().Add(startPatience); ; time.Sleep(retryPause) {
-		token, err := server.Token()
+		token, err := server.Current().Token()
 		if !errors.Is(err, cli.ErrNoLocalToken) || ctx.Err() != nil || time.Now().After(giveUp) {
 			return token, err
 		}

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/cobra"
-	"github.com/spf13/viper"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -19,7 +17,7 @@ func TestAdminTokenGoesOnlyToLoopback(t *testing.T) {
 		"http://127.0.0.1:1": true, "LOCALHOST:1": true, "https://[::1]:1": true,
 		"https://berth.invalid": false, "https://127.0.0.1.invalid": false, "https://localhost@berth.invalid": false, "berth.invalid/127.0.0.1": false,
 	} {
-		token, err := findToken(&cobra.Command{}, viper.New(), server, data)
+		token, err := Server{URL: server, Data: data}.Token()
 		if local {
 			assert.NoError(t, err, server)
 			assert.Equal(t, "secret", token, server)

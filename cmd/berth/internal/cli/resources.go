@@ -19,7 +19,7 @@ func ParseResources(text string) (api.Resources, error) {
 			return nil, fmt.Errorf("%s is given twice", name)
 		}
 		var err error
-		if resources[name], err = api.ParseQuantity(strings.TrimSpace(amount)); err != nil {
+		if resources[name], err = api.ParseAmount(name, amount); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
