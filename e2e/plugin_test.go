@@ -29,8 +29,8 @@ const zoo = "../host/internal/plugintest/zoo/cmd"
 var programs sync.Map
 
 // build compiles a strategy into the site, as WASM if the name says so, and returns its bytes.
-func (s *site) build(name, pkg string) []byte {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w")
+func (s *site) build(name, pkg string, linkerFlags ...string) []byte {
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w "+strings.Join(linkerFlags, " "))
 	if filepath.Ext(name) == ".wasm" {
 		cmd.Args, cmd.Env = append(cmd.Args, "-trimpath", "-buildmode=c-shared"), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	}

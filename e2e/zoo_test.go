@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -106,6 +108,39 @@ func (s *site) confine(strategy api.Strategy) {
 		assert.Eventually(s.t, func() bool { return strings.Contains(strings.Join(s.scorer().Log, "\n"), found) }, patience, poll, do)
 	}
 	assert.Equal(s.t, "secret", s.read("secret"))
+}
+
+func TestBadKillOrdersDisplaceNobody(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	module := api.Strategy{Module: s.build("zoo.wasm", zoo, "-X main.variant=kill-order")}
+	process := api.Strategy{Process: "zoo-kill-order", SHA256: digest(s.build("plugins/zoo-kill-order", zoo))}
+	s.serve("--plugins", "plugins", "--strategy-deadline", "30s")
+	s.apply(fleet(1, api.Resources{api.CPU: 13 * api.One})...)
+	s.apply(&api.Job{Name: "victim", Count: new(2), Size: api.Resources{api.CPU: 6 * api.One}})
+	newcomer := &api.Job{Name: "newcomer", Priority: 1, Size: api.Resources{api.CPU: 13 * api.One}}
+	spared := func() bool {
+		return !slices.ContainsFunc(all(t, s.Tasks), func(task *api.Task) bool { return task.Job == "victim" && task.State != api.TaskPlaced })
+	}
+
+	for _, strategy := range []api.Strategy{module, process} {
+		for do, fault := range map[string]string{
+			"short": "1 places for 2 tasks", "oversized": "oversized", "out-of-range": "task -1, which was not offered", "not-offered": "task 2, which was not offered", "panic": "loose",
+		} {
+			strategy.Name, strategy.Config = do, misbehaving(do)
+			require.NoError(t, s.use(sdk.RoleKillOrder, strategy))
+			s.apply(newcomer)
+			assert.True(t, spared(), do)
+			assert.Regexp(t, `Last fault of `+do+`, the kill-order .*\n.*`+fault, s.berth("strategy", "list"))
+			s.berth("delete", "job", "newcomer")
+		}
+	}
+	s.apply(newcomer)
+	require.True(t, spared())
+	s.berth("strategy", "use", "kill-order", "newest-first")
+	for deadline := time.Now().Add(patience); spared(); time.Sleep(poll) {
+		require.True(t, time.Now().Before(deadline), "a good kill order is asked about the task that waits")
+	}
 }
 
 func TestAHangAtStartUpHoldsUpNoPlacement(t *testing.T) {
