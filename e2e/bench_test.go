@@ -48,6 +48,7 @@ func smallJob(n int) *api.Job {
 // BenchmarkJobBatches sends 1,000 one-task jobs at a time, and waits until they are placed and durable.
 func BenchmarkJobBatches(b *testing.B) {
 	s, jobs, sent := guardedFleet(b, 5000), make([]api.Object, 1000), 0
+	before := s.cpuSeconds()
 	for b.Loop() {
 		for i := range jobs {
 			jobs[i] = smallJob(sent)
@@ -56,6 +57,7 @@ func BenchmarkJobBatches(b *testing.B) {
 		require.Equal(b, 1, s.apply(jobs...)[len(jobs)-1].Status.Placed)
 	}
 	b.ReportMetric(float64(sent)/b.Elapsed().Seconds(), "jobs/s")
+	b.ReportMetric((s.cpuSeconds()-before)*1e6/float64(sent), "server-µs/job")
 }
 
 func timed(work func()) time.Duration {
@@ -96,6 +98,12 @@ func (s *site) observed() *process.Process {
 	server, err := process.NewProcess(int32(s.process.Pid))
 	require.NoError(s.t, err)
 	return server
+}
+
+func (s *site) cpuSeconds() float64 {
+	times, err := s.observed().Times()
+	require.NoError(s.t, err)
+	return times.User + times.System
 }
 
 // watchMemory samples the server's resident memory until it exits, and then gives the peak.
@@ -158,15 +166,11 @@ func BenchmarkIdle(b *testing.B) {
 	s.requireTasks(hosts, waiting)
 	time.Sleep(5 * time.Second) // for the holds to be made, and the store to finish with the burst
 
-	server := s.observed()
-	_, err := server.Percent(0)
-	require.NoError(b, err)
+	before := s.cpuSeconds()
 	for b.Loop() {
 		time.Sleep(time.Second)
 	}
-	share, err := server.Percent(0)
-	require.NoError(b, err)
-	b.ReportMetric(share, "core-%")
+	b.ReportMetric(100*(s.cpuSeconds()-before)/b.Elapsed().Seconds(), "core-%")
 
 	calls := make([]time.Duration, 21)
 	for i := range calls {

@@ -15,6 +15,8 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"syscall"
+
+	"github.com/shirou/gopsutil/v4/load"
 )
 
 func main() {
@@ -54,9 +56,16 @@ func run() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	fmt.Printf("%s, %s/%s, %d cores\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	describeMachine()
 	if *quick {
 		fmt.Println("A quick run: one seed and one short round, so do not quote these figures.")
 	}
 	return runSuites(ctx, os.Stdout, l, chosen)
+}
+
+func describeMachine() {
+	fmt.Printf("%s, %s/%s, %d cores\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	if average, err := load.Avg(); err == nil && average.Load1 > float64(runtime.NumCPU()) {
+		fmt.Printf("The machine is busy (load average %.1f), which spoils every figure taken by the wall clock.\n", average.Load1)
+	}
 }

@@ -14,7 +14,8 @@ func init() {
 
 func restBatches(ctx context.Context, l *lab) ([]figure, error) {
 	return goBenchmark{"e2e", "^BenchmarkJobBatches$", fmt.Sprint(10*l.rounds(10), "x"), l.rounds(3)}.quote(ctx,
-		quote{"JobBatches", "jobs/s", "jobs placed and durable", "/s", atLeast(10_000)})
+		quote{"JobBatches", "jobs/s", "jobs placed and durable", "/s", atLeast(10_000)},
+		quote{"JobBatches", "server-µs/job", "the server's CPU time for each", "µs", nil})
 }
 
 func restLone(ctx context.Context, l *lab) ([]figure, error) {
