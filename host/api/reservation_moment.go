@@ -8,7 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/tree"
 )
 
-// LatestMoment, the start of the year 2200, is the latest end of a reservation's window.
+// LatestMoment is the latest end of a reservation's window: the start of the year 2200.
 const LatestMoment = Time(7_258_118_400 * time.Second)
 
 // Moment is a time that is either absolute, or relative to when it is accepted.

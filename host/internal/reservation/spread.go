@@ -205,7 +205,7 @@ func (f *field) sow(work *timeline.Budget) (running timeline.Profile, left int64
 		}
 	}
 
-	used := append(full, slices.DeleteFunc(f.runs, func(r run) bool { return r.taken == 0 })...)
+	used := slices.Concat(full, slices.DeleteFunc(f.runs, func(r run) bool { return r.taken == 0 }))
 	slices.SortFunc(used, func(a, b run) int { return cmp.Compare(a.first, b.first) })
 	for _, r := range used {
 		start := f.from + api.Time(r.first)*f.stage.duration

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/reservation/timeline"
 )
 
 const testDir = "/data/store"
@@ -64,6 +65,14 @@ func events(first, last uint64) (list []api.Event) {
 // fill sets every stored field, so that one that the store forgets fails the test.
 func fill(v reflect.Value, next *int64) {
 	*next++
+	switch opaque := v.Addr().Interface().(type) {
+	case *api.Moment:
+		*opaque = api.In(api.Duration(*next))
+		return
+	case *timeline.Amount:
+		*opaque = timeline.Of(*next)
+		return
+	}
 	switch v.Kind() {
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))

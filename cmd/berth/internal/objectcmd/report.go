@@ -96,11 +96,11 @@ func (r report) writeChanges(w io.Writer) error {
 
 func (r report) effects(result api.Result) string {
 	var effects []string
-	does := func(real, dry, whom string) {
+	does := func(verb, dry, whom string) {
 		if r.dryRun {
-			real = "would " + dry
+			verb = "would " + dry
 		}
-		effects = append(effects, real+" "+whom)
+		effects = append(effects, verb+" "+whom)
 	}
 	if len(result.Restarts) > 0 {
 		does("stops or replaces", "stop or replace", cli.Count(len(result.Restarts), "task")+" ("+cli.Ranges(result.Restarts)+")")
