@@ -26,7 +26,7 @@ type machine struct {
 
 // openDir is a folder that tasks can enter even if they run as another user.
 func openDir(t testing.TB) string {
-	dir, err := os.MkdirTemp("", "berth-open")
+	dir, err := os.MkdirTemp("", "berth-open") //nolint:usetesting // t.TempDir is closed to other users
 	require.NoError(t, err)
 	require.NoError(t, os.Chmod(dir, 0o755))
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })

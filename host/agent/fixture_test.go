@@ -34,8 +34,7 @@ func newCluster(t *testing.T) *cluster {
 	require.NoError(t, err)
 	token, err := berth.CreateToken(t.Context(), api.TokenRequest{User: "fleet", Role: api.RoleAgent})
 	require.NoError(t, err)
-	// Another user could not enter t.TempDir.
-	work, err := os.MkdirTemp("", "berth-work")
+	work, err := os.MkdirTemp("", "berth-work") //nolint:usetesting // t.TempDir is closed to other users
 	require.NoError(t, err)
 	require.NoError(t, os.Chmod(work, 0o711))
 	t.Cleanup(func() {

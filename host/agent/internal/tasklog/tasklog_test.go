@@ -13,7 +13,7 @@ import (
 func TestALogIsTheBoundedEndOfWhatWasWritten(t *testing.T) {
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		dir, err := os.MkdirTemp(root, "")
+		dir, err := os.MkdirTemp(root, "") //nolint:usetesting // one for each of rapid's cases
 		require.NoError(t, err)
 		limit := 4 * rapid.Int64Range(2, 16).Draw(t, "segment")
 		w, written := NewWriter(dir, limit), ""
