@@ -11,6 +11,8 @@ func Clone(object Object) Object {
 	switch object := object.(type) {
 	case nil:
 		return nil
+	case *Flavor:
+		return object.Clone()
 	case *Host:
 		return object.Clone()
 	case *Job:
@@ -39,6 +41,7 @@ func (h *Host) Clone() *Host {
 	}
 	h.Capacity, h.Labels, h.Grace = maps.Clone(h.Capacity), maps.Clone(h.Labels), copyOf(h.Grace)
 	h.Cordoned, h.CordonedDevices, h.Declared = copyOf(h.Cordoned), slices.Clone(h.CordonedDevices), maps.Clone(h.Declared)
+	h.Slots = copyOf(h.Slots)
 	if h.Status = copyOf(h.Status); h.Status != nil {
 		h.Status.Allocated, h.Status.Devices = maps.Clone(h.Status.Allocated), slices.Clone(h.Status.Devices)
 		h.Status.ClaimedBy = slices.Clone(h.Status.ClaimedBy)
@@ -70,6 +73,7 @@ func (p *Pool) Clone() *Pool {
 		p.Limits[owner] = maps.Clone(limit)
 	}
 	p.StarveAfter, p.Reservations = copyOf(p.StarveAfter), p.Reservations.clone()
+	p.Provisioning = p.Provisioning.clone()
 	if p.Status = copyOf(p.Status); p.Status != nil {
 		p.Status.Capacity, p.Status.Allocated = maps.Clone(p.Status.Capacity), maps.Clone(p.Status.Allocated)
 	}

@@ -8,12 +8,16 @@ import (
 )
 
 // ObjectKinds lists the kinds that can be applied.
-func ObjectKinds() []Kind { return []Kind{KindHost, KindJob, KindPool, KindReservation, KindStrategy} }
+func ObjectKinds() []Kind {
+	return []Kind{KindHost, KindJob, KindPool, KindReservation, KindStrategy, KindFlavor}
+}
 
 // NewObject returns an empty object of a kind, which is read as by ParseKind.
 func NewObject(kind string) (Object, error) {
 	parsed, err := ParseKind(kind, ObjectKinds()...)
 	switch parsed {
+	case KindFlavor:
+		return &Flavor{Kind: parsed}, nil
 	case KindHost:
 		return &Host{Kind: parsed}, nil
 	case KindJob:

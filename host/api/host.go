@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -37,7 +38,8 @@ func (c *checker) hostState(h *Host) {
 
 // MergeHost returns what applying a normalized host makes of the old one, which
 // may be nil. A cordon that it does not mention stays, and so does a resize of
-// any resource that it leaves out or gives as it was applied before.
+// any resource that it leaves out or gives as it was applied before. If it names no
+// flavor, so does what the host was bought as.
 func MergeHost(old, given *Host) *Host {
 	merged := *given
 	if old != nil {
@@ -48,6 +50,9 @@ func MergeHost(old, given *Host) *Host {
 			merged.CordonedDevices = old.CordonedDevices
 		}
 		merged.keepResizes(old)
+		if given.Flavor == "" && old.Flavor != "" {
+			merged.Flavor, merged.Slots, merged.ExclusiveTo = old.Flavor, cmp.Or(given.Slots, old.Slots), cmp.Or(given.ExclusiveTo, old.ExclusiveTo)
+		}
 	}
 	return merged.tidy()
 }

@@ -67,6 +67,7 @@ func (c *checker) host(h *Host) *Host {
 		c.flaw(gpus.String()+" is not a whole number of devices", "capacity", GPU)
 	}
 	c.hostState(h)
+	c.hostUse(&h.HostUse)
 	return h
 }
 
@@ -191,6 +192,7 @@ func (c *checker) pool(p *Pool) *Pool {
 	c.duration(*p.StarveAfter, true, "starve_after")
 	c.between(p.MaxUserPriority, math.MinInt32, math.MaxInt32, "max_user_priority")
 	p.Reservations = c.reservationSettings(p.Reservations)
+	c.provisioning(p.Provisioning)
 
 	given := p.Strategies
 	p.Strategies = make(map[Role]string, len(given))

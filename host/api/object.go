@@ -35,7 +35,7 @@ type Ref struct {
 	Name string `json:"name"`
 }
 
-// Object is a *Host, *Job, *Pool, *Reservation or *Strategy.
+// Object is a *Flavor, *Host, *Job, *Pool, *Reservation or *Strategy.
 type Object interface {
 	Ref() Ref
 }
@@ -68,6 +68,7 @@ type Host struct {
 	// Declared is kept by Berth. For each resource that a resize has changed, it
 	// is the capacity that was applied before, and applying that again undoes nothing.
 	Declared Resources `json:"declared,omitempty"`
+	HostUse
 
 	Status *HostStatus `json:"status,omitempty"`
 }
@@ -93,6 +94,13 @@ type HostStatus struct {
 	Deadline Time `json:"deadline,omitzero"`
 	// Blocked says why a shrink or a drain cannot free all that it should.
 	Blocked string `json:"blocked,omitempty"`
+	// Price is for one hour.
+	Price float64 `json:"price,omitempty"`
+	// The rest is set in a pool that has a provider. Problem is the provider's latest failure.
+	State      HostState `json:"state,omitempty"`
+	Created    Time      `json:"created,omitzero"`
+	EmptySince Time      `json:"empty_since,omitzero"`
+	Problem    string    `json:"problem,omitempty"`
 }
 
 // Restart says when an ended task runs again.
@@ -119,6 +127,8 @@ type Job struct {
 	Size     Resources `json:"size"`
 	Priority int       `json:"priority"`
 	Selector Selector  `json:"selector"`
+	// Exclusive keeps its tasks to hosts that serve no other job.
+	Exclusive bool `json:"exclusive,omitempty"`
 	// Gang places all tasks or none.
 	Gang bool `json:"gang"`
 	// MaxPerHost limits the job's tasks on one host; 0 is no limit.
@@ -178,6 +188,8 @@ type Pool struct {
 	Limits map[string]Resources `json:"limits,omitempty"`
 	// Reservations say how the pool's capacity is booked ahead.
 	Reservations ReservationSettings `json:"reservations,omitzero"`
+	// Provisioning says which hosts it buys and gives back.
+	Provisioning *Provisioning `json:"provisioning,omitempty"`
 
 	Status *PoolStatus `json:"status,omitempty"`
 }
@@ -193,6 +205,8 @@ type PoolStatus struct {
 	Placed    int    `json:"placed"`
 	Capacity  Totals `json:"capacity"`
 	Allocated Totals `json:"allocated"`
+	// HourlyCost is the price of its hosts.
+	HourlyCost float64 `json:"hourly_cost,omitempty"`
 }
 
 // Strategy is a named strategy with its settings. It sets exactly one of

@@ -2,11 +2,8 @@ package api
 
 import "time"
 
-// The defaults of a Provider.
-const (
-	DefaultProviderTimeout = 2 * time.Minute
-	DefaultListInterval    = 5 * time.Minute
-)
+// DefaultProviderTimeout bounds one call of a provider.
+const DefaultProviderTimeout = 2 * time.Minute
 
 // Provider supplies hosts to the pools that name it. It runs programs on the
 // server's machine, so it is a setting of the server and never an object.
@@ -18,6 +15,4 @@ type Provider struct {
 	Local bool
 	// Timeout bounds one call.
 	Timeout time.Duration
-	// ListInterval is how often to look for hosts that were made too late for their orders.
-	ListInterval time.Duration
 }

@@ -26,6 +26,9 @@ type Service interface {
 	Pools(ctx context.Context, q Query) (Page[*Pool], error)
 	Reservations(ctx context.Context, q Query) (Page[*Reservation], error)
 	Strategies(ctx context.Context, q Query) (Page[*Strategy], error)
+	Flavors(ctx context.Context, q Query) (Page[*Flavor], error)
+	// ExplainPool says what a provisioning pass would do now.
+	ExplainPool(ctx context.Context, name string) (*PoolExplanation, error)
 	// Explain takes a job, or a task named JOB/INDEX.
 	Explain(ctx context.Context, ref Ref) (*Explanation, error)
 	Events(ctx context.Context, q EventQuery) iter.Seq2[Event, error]

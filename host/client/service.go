@@ -71,6 +71,19 @@ func (c *Client) Strategies(ctx context.Context, q api.Query) (api.Page[*api.Str
 	return list[*api.Strategy](ctx, c, api.KindStrategy, q)
 }
 
+// Flavors implements api.Service.
+func (c *Client) Flavors(ctx context.Context, q api.Query) (api.Page[*api.Flavor], error) {
+	return list[*api.Flavor](ctx, c, api.KindFlavor, q)
+}
+
+// ExplainPool implements api.Service.
+func (c *Client) ExplainPool(ctx context.Context, name string) (*api.PoolExplanation, error) {
+	if err := api.CheckName(name); err != nil {
+		return nil, err
+	}
+	return get[*api.PoolExplanation](ctx, c, "/v1/pools/"+url.PathEscape(name)+"/explain", nil)
+}
+
 // Explain implements api.Service.
 func (c *Client) Explain(ctx context.Context, ref api.Ref) (*api.Explanation, error) {
 	return get[*api.Explanation](ctx, c, "/v1/explain", params{"kind": ref.Kind, "name": ref.Name})

@@ -49,10 +49,15 @@ func (s *Server) addKinds() {
 	addObjects(s, api.KindPool, api.Service.Pools)
 	addObjects(s, api.KindReservation, api.Service.Reservations)
 	addObjects(s, api.KindStrategy, api.Service.Strategies)
+	addObjects(s, api.KindFlavor, api.Service.Flavors)
 	addList(s, api.KindTask, api.Service.Tasks)
 	route(s, operation("get-task", "GET /v1/tasks/{job}/{index}", "Get a task"),
 		func(ctx context.Context, b api.Service, p *taskParams) (*api.Task, error) {
 			return onlyItem(b.Tasks(ctx, api.Query{Name: api.TaskName(p.Job, p.Index)}))
+		})
+	route(s, operation("explain-pool", "GET /v1/pools/{name}/explain", "Say what a provisioning pass would buy and release now"),
+		func(ctx context.Context, b api.Service, p *nameParams) (*api.PoolExplanation, error) {
+			return b.ExplainPool(ctx, p.Name)
 		})
 	route(s, operation("explain", "GET /v1/explain", "Say why tasks are where they are, or why they wait"),
 		func(ctx context.Context, b api.Service, p *explainParams) (*api.Explanation, error) {

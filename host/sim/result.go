@@ -38,6 +38,8 @@ type Summary struct {
 	StrategyFaults uint64             `json:"strategy_faults"`
 	// Strategies are those that placed a task, in the order of their first.
 	Strategies []Decider `json:"strategies"`
+	// Cost is set if any host had a price or was bought.
+	Cost *Cost `json:"cost,omitempty"`
 	// End is the last instant, and Elapsed the time since Start.
 	End     api.Time     `json:"end"`
 	Elapsed api.Duration `json:"elapsed"`
@@ -91,7 +93,7 @@ func (t *tally) placed(batch *record.Batch) {
 func (s *simulation) result(ctx context.Context) (_ *Result, err error) {
 	r := &Result{Refused: append([]api.Result{}, s.tally.refused...), Warned: s.tally.warned, Summary: Summary{
 		StrategyFaults: s.state.Catalog.Faults(), Strategies: append([]Decider{}, s.tally.deciders...),
-		End: s.now(), Elapsed: api.Duration(s.now() - Start),
+		Cost: s.cost.result(), End: s.now(), Elapsed: api.Duration(s.now() - Start),
 	}}
 	if r.Tasks, err = all(ctx, s.view.Tasks); err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/engine/state"
 	"github.com/berth-scheduler/berth/host/internal/engine/write"
 	"github.com/berth-scheduler/berth/host/internal/gate"
+	"github.com/berth-scheduler/berth/host/internal/provider"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/host/internal/store"
 	"github.com/berth-scheduler/berth/host/internal/strategy"
@@ -36,6 +37,8 @@ type Options struct {
 	Policies   api.PolicySet
 	// Until is the last instant. With nil, the run goes on while anything lies ahead.
 	Until *api.Duration
+	// BootDelay is how long after its order a host comes up, whatever provider its pool names. Nil is DefaultBootDelay.
+	BootDelay *api.Duration
 	// PluginDir is where process strategies start from, and CacheDir keeps compiled modules.
 	PluginDir, CacheDir string
 	// Builtins are compiled-in strategies beside the shipped ones.
@@ -54,12 +57,14 @@ type simulation struct {
 	clock atomic.Int64
 
 	// ahead are the entries that are still to come, by time.
-	ahead   []manifest.Entry
-	total   int
-	chosen  choices
-	running running
-	tally   tally
-	load    utilisation
+	ahead    []manifest.Entry
+	total    int
+	chosen   choices
+	running  running
+	tally    tally
+	load     utilisation
+	provider *provider.Simulated
+	cost     Cost
 }
 
 // Run simulates the entries. A refusal by a policy or by the core is part of
@@ -71,6 +76,7 @@ func Run(ctx context.Context, entries []manifest.Entry, opts Options) (_ *Result
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	s := &simulation{opts: opts, view: view.New(0), ahead: slices.Clone(entries), total: len(entries), running: newRunning(), load: newUtilisation()}
 	s.clock.Store(int64(Start))
+	s.provider = provider.NewSimulated(s.now, *cmp.Or(opts.BootDelay, new(DefaultBootDelay)))
 	slices.SortStableFunc(s.ahead, func(a, b manifest.Entry) int { return cmp.Compare(a.At, b.At) })
 
 	shipped, err := catalog.Ship(opts.Builtins)
@@ -98,6 +104,9 @@ func Run(ctx context.Context, entries []manifest.Entry, opts Options) (_ *Result
 func check(entries []manifest.Entry, opts Options) error {
 	if until := opts.Until; until != nil && (*until < 0 || Start.Add(*until) == api.Forever) {
 		return api.ErrInvalid.Errorf("until: want a time from 0 to 260 years")
+	}
+	if delay := opts.BootDelay; delay != nil && (*delay < 0 || *delay > api.MaxDuration) {
+		return api.ErrInvalid.Errorf("boot delay: want a time from 0 to 100 years")
 	}
 	for _, entry := range entries {
 		if entry.Object == nil || entry.At < 0 || Start.Add(entry.At) == api.Forever {
@@ -151,6 +160,7 @@ func (s *simulation) run(ctx context.Context) error {
 	if end != api.Forever {
 		s.load.hold(end - s.now())
 		s.clock.Store(int64(end))
+		s.cost.sample(end, s.load.pools)
 	}
 	return nil
 }
@@ -171,9 +181,11 @@ func (s *simulation) instant(ctx context.Context, at api.Time) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		more = s.state.Step()
+		s.answerCalls(ctx)
+		more = s.state.Step() || len(s.state.Core.Callees()) > 0
 		s.flush()
 	}
+	s.cost.sample(at, s.load.pools)
 	if s.opts.Progress != nil {
 		s.opts.Progress(s.total-len(s.ahead), s.total)
 	}
@@ -238,6 +250,7 @@ func (s *simulation) flush() {
 	if batch == nil {
 		return
 	}
+	s.cost.count(batch)
 	batch.Events = nil
 	s.view.Apply(batch)
 	s.running.follow(batch)

@@ -17,12 +17,18 @@ const (
 	// taskAlarm is the end of a backoff, or the next stage of a stop.
 	taskAlarm
 	rollAlarm
+	// callAlarm is a lease's next call to its provider, and bootAlarm its deadline.
+	callAlarm
+	bootAlarm
+	buyAlarm
 	// The kinds from here on may ring for ever, or to no effect.
 	remnantAlarm
 	blockedAlarm
 	planAlarm
 	followAlarm
 	retryAlarm
+	giveBackAlarm
+	passAlarm
 	alarmKinds
 )
 

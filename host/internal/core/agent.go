@@ -13,12 +13,15 @@ import (
 // AgentJoined hands a host to a new agent. Whatever was placed there queues again.
 func (c *Core) AgentJoined(name string) error {
 	h, err := c.host(name)
-	if err != nil {
+	if err = cmp.Or(err, c.mayChange(api.KindHost)); err != nil {
 		return err
 	}
 	defer c.review()
 	c.clearHost(h, fmt.Sprintf("a new agent took over host %s", name))
 	c.alter(h, func() { h.Agent = true })
+	if l := h.lease; l != nil && l.Coming() {
+		c.moveLease(l, l.Lease)
+	}
 	return c.HostUp(name)
 }
 
@@ -44,7 +47,7 @@ func (c *Core) HostUp(name string) error {
 // HostDown gives up on a silent host until HostUp. Its tasks queue again.
 func (c *Core) HostDown(name string) {
 	h := c.hosts[name]
-	if h == nil || h.Down {
+	if h == nil || h.Down || c.drive.system != "" {
 		return
 	}
 	c.emit(api.EventHostDown, h.Spec.Ref(), "its agent has fallen silent")
@@ -56,7 +59,7 @@ func (c *Core) HostDown(name string) {
 // AgentHosts names the hosts that an agent runs and that are not down, in order.
 func (c *Core) AgentHosts() (names []string) {
 	for name, h := range c.hosts {
-		if h.Agent && !h.Down {
+		if h.Agent && !h.Down && c.drive.system == "" {
 			names = append(names, name)
 		}
 	}

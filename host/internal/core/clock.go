@@ -52,6 +52,12 @@ func (c *Core) ring(s subject) {
 		c.settle(c.jobs[s.name])
 	case remnantAlarm, blockedAlarm:
 		c.reconsider(c.hosts[s.name])
+	case callAlarm, bootAlarm, giveBackAlarm:
+		c.ringLease(s.kind, c.leases[s.name])
+	case buyAlarm:
+		c.pool(s.name).supply.buyDue = true
+	case passAlarm:
+		c.pool(s.name).supply.passDue = true
 	case planAlarm:
 		c.maintainPlan(c.pool(s.name))
 	case followAlarm:
@@ -77,11 +83,11 @@ func (c *Core) Next() api.Time {
 // and periodic reservations go on for as long as anything waits, so Next cannot tell that.
 func (c *Core) Pending() bool {
 	counts := &c.agenda.counts
-	if counts[hostAlarm]+counts[taskAlarm]+counts[rollAlarm] > 0 || c.agenda.next() <= c.meta.Now {
+	if counts[hostAlarm]+counts[taskAlarm]+counts[rollAlarm]+counts[callAlarm]+counts[bootAlarm]+counts[buyAlarm] > 0 || c.agenda.next() <= c.meta.Now {
 		return true
 	}
 	return slices.ContainsFunc(c.pools, func(p *pool) bool {
 		retrying := counts[blockedAlarm]+counts[retryAlarm] > 0 && c.meta.Now < p.holds.lastChange.Add(retryPatience)
-		return retrying || p.holds.blocking() || p.plan.Overbooked() || p.awaitsPlan()
+		return retrying || p.holds.blocking() || p.plan.Overbooked() || p.awaitsPlan() || p.supply.settling
 	})
 }

@@ -7,6 +7,8 @@ package core
 import (
 	"slices"
 
+	"github.com/tidwall/btree"
+
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/record"
@@ -32,6 +34,8 @@ type Options struct {
 	KeepFinished int
 	// Interrupt, if set, is asked between decisions whether Step should return.
 	Interrupt func() bool
+	// CheckProvider says why there is no provider of a name. With nil there is one of any.
+	CheckProvider func(name string) error
 }
 
 // Core holds the state. One goroutine at a time may use it.
@@ -52,6 +56,10 @@ type Core struct {
 	booked   map[string]map[string]struct{}
 	// remnants is the host of each, by allocation.
 	remnants map[uint64]*host
+	flavors  btree.Map[string, *flavor]
+	// leases are by host name, and calls those that wait for each provider.
+	leases map[string]*lease
+	calls  map[string][]*lease
 
 	gate      PlacementGate
 	decide    DecisionGate
@@ -61,6 +69,7 @@ type Core struct {
 	// turn is the pool that Step serves first, so that no pool starves another.
 	turn    int
 	journal journal
+	drive   drive
 }
 
 // Outcome is what a Put did, or would do.
@@ -71,8 +80,11 @@ type Outcome struct {
 	api.Reschedule
 }
 
-// Put creates or updates a host, job, pool or reservation. The object must be normalized, and never change.
+// Put creates or updates any object but a strategy. The object must be normalized, and never change.
 func (c *Core) Put(obj api.Object, dryRun bool) (Outcome, error) {
+	if err := c.mayChange(obj.Ref().Kind); err != nil {
+		return Outcome{}, err
+	}
 	defer c.review()
 	switch spec := obj.(type) {
 	case *api.Reservation:
@@ -82,21 +94,32 @@ func (c *Core) Put(obj api.Object, dryRun bool) (Outcome, error) {
 	case *api.Host:
 		return c.putHost(spec, dryRun)
 	case *api.Pool:
+		if err := c.checkSupply(spec); err != nil {
+			return Outcome{}, err
+		}
 		return c.putPool(spec, dryRun), nil
+	case *api.Flavor:
+		return c.putFlavor(spec, dryRun)
 	}
 	return Outcome{}, api.ErrInvalid.Errorf("a %s cannot be applied", obj.Ref().Kind)
 }
 
-// Delete removes a host, job, pool or reservation.
+// Delete removes any object but a strategy.
 func (c *Core) Delete(ref api.Ref, force bool) error {
 	if c.Lookup(ref) == nil {
 		return notFound(ref)
+	}
+	if err := c.mayChange(ref.Kind); err != nil {
+		return err
 	}
 	defer c.review()
 	switch ref.Kind {
 	case api.KindReservation:
 		p := c.planOf[ref.Name]
 		c.replan(p, p.plan.Delete(ref.Name, c.meta.Now))
+		return nil
+	case api.KindFlavor:
+		c.deleteFlavor(ref.Name)
 		return nil
 	case api.KindHost:
 		return c.deleteHost(c.hosts[ref.Name], force)
@@ -113,6 +136,10 @@ func (c *Core) Lookup(ref api.Ref) api.Object {
 	case api.KindReservation:
 		if b := c.Booking(ref.Name); b != nil {
 			return b.Spec
+		}
+	case api.KindFlavor:
+		if f, found := c.flavors.Get(ref.Name); found {
+			return f.spec
 		}
 	case api.KindJob:
 		if j := c.jobs[ref.Name]; j != nil {
@@ -146,6 +173,7 @@ func (c *Core) Step() (more bool) {
 		if b.left <= 0 {
 			return true
 		}
+		c.provide(c.pools[c.turn])
 	}
 	return c.agenda.next() <= c.meta.Now
 }

@@ -102,7 +102,7 @@ func (c *Core) whyWaiting(j *job) *api.Waiting {
 		waiting.Reason = fmt.Sprintf("room for %s is being made on %s", counted(len(j.claims), "task"), someOf(waiting.Claimed))
 	}
 	if len(j.claims) < j.waiting() {
-		waiting.Reason = strings.Join(slices.DeleteFunc([]string{waiting.Reason, j.line.stalled, j.whyUnreserved()}, isEmpty), "; ")
+		waiting.Reason = strings.Join(slices.DeleteFunc([]string{waiting.Reason, j.line.stalled, j.whyUnreserved(), c.whyUnsupplied(j)}, isEmpty), "; ")
 	}
 	return waiting
 }
@@ -122,7 +122,7 @@ func (c *Core) survey(j *job) *survey {
 	s := &survey{counts: map[string]int{}, distance: math.Inf(1)}
 	for member := range j.pool.fleet.Hosts() {
 		h := j.pool.host(member)
-		if j.pool.fleet.Eligible(j.line.shape, member) {
+		if j.pool.fleet.Eligible(j.line.shape, member) && !j.ruleExcludes(h) {
 			s.ever += min(h.SlotsWhenEmpty(j.size), cmp.Or(j.Spec.MaxPerHost, math.MaxInt))
 		}
 		cause, remoteness := c.obstacle(j, h)
@@ -151,14 +151,26 @@ func (c *Core) obstacle(j *job, h *host) (cause string, remoteness float64) {
 	if label := j.line.shape.Mismatch(h.Host); label != "" {
 		return fmt.Sprintf("label %s is not %s", label, strings.Join(j.Spec.Selector[label], " or ")), ruledOut
 	}
+	if why := j.line.shape.Identity().Excludes(h.Spec); why != "" {
+		return why, ruledOut
+	}
 	if denial := j.pool.fleet.Denial(j.line.shape, h.Host); denial != nil {
 		return "denied by policy: " + strings.Join(denial, "; "), ruledOut
 	}
+	byRule, lasting := j.ruleObstacle(h)
 	switch {
+	case lasting:
+		return byRule, ruledOut
 	case h.Down:
 		return "down", ruledOut
+	case !h.up():
+		return string(h.state()), ruledOut
+	case h.Spec.Retiring:
+		return "retiring", ruledOut
 	case h.closed():
 		return "cordoned", ruledOut
+	case h.Full():
+		return "no free slot", tooSmall
 	case h.SlotsWhenEmpty(j.size) == 0:
 		lacking := slices.DeleteFunc(sortedNames(j.Spec.Size), func(name string) bool { return h.Spec.Capacity[name] >= j.Spec.Size[name] })
 		if len(lacking) == 0 {
@@ -169,6 +181,8 @@ func (c *Core) obstacle(j *job, h *host) (cause string, remoteness float64) {
 	switch window, held := h.heldAgainst(j, c.meta.Now); {
 	case j.capPerHost(h, 1) == 0:
 		return fmt.Sprintf("at max_per_host (%d)", j.Spec.MaxPerHost), tooSmall
+	case byRule != "":
+		return byRule, tooSmall
 	case h.Overcommitted():
 		return "over-committed", passing
 	case !h.Fits(j.size):

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/record"
 )
 
@@ -21,6 +22,7 @@ type host struct {
 	// tasks is in no order that may steer a decision.
 	tasks []*task
 	held  *heldHost
+	lease *lease
 	// claims are in the order in which they were made.
 	claims   []*claim
 	remnants []remnant
@@ -35,9 +37,10 @@ type host struct {
 	unsettled bool
 	// gained is set while the host is in its queue's list of gains.
 	gained bool
-	// reported is its part of the pool's allocated total.
-	reported     api.Resources
-	savedDevices []int
+	// reported is its part of the pool's allocated total, and reportedPrice of its cost.
+	reported      api.Resources
+	reportedPrice float64
+	savedDevices  []int
 }
 
 func (c *Core) putHost(spec *api.Host, dryRun bool) (Outcome, error) {
@@ -61,6 +64,9 @@ func (c *Core) defineHost(spec *api.Host, dryRun bool) (Outcome, error) {
 				spec.Name, h.Spec.Pool, counted(h.tenants(), "task"))
 		}
 	}
+	if l := c.leases[spec.Name]; h != nil && l != nil && l.Pool != spec.Pool {
+		return Outcome{}, api.ErrConflict.Errorf("host %q cannot leave pool %q, whose provider supplies it", spec.Name, l.Pool)
+	}
 	p, err := c.poolFor(spec.Pool)
 	if err != nil {
 		return Outcome{}, err
@@ -74,10 +80,12 @@ func (c *Core) defineHost(spec *api.Host, dryRun bool) (Outcome, error) {
 	c.announce(change, spec)
 	switch {
 	case h == nil:
-		h = c.addHost(p, spec, record.HostState{})
+		h = c.addHost(p, spec, record.HostState{Created: c.meta.Now})
+		c.noteUse(h)
 	case h.pool != p:
 		c.removeHost(h)
-		h = c.addHost(p, spec, record.HostState{Agent: h.Agent, Down: h.Down, Drain: h.Drain})
+		h = c.addHost(p, spec, record.HostState{Created: h.Created, Agent: h.Agent, Down: h.Down, Drain: h.Drain})
+		c.noteUse(h)
 	}
 	c.alter(h, func() {
 		if h.Spec != spec {
@@ -96,7 +104,8 @@ func (c *Core) alter(h *host, change func()) {
 	h.countCapacity(-1)
 	change()
 	h.countCapacity(1)
-	p.fleet.SetClosed(h.Host, h.closed())
+	h.restrict()
+	c.wantHosts(p)
 	c.journal.hosts.changed(h)
 	p.gain(h)
 	c.unsettle(h)
@@ -107,20 +116,35 @@ func (c *Core) alter(h *host, change func()) {
 	}
 }
 
+// restrict tells the fleet whose tasks the host takes, and how many.
+func (h *host) restrict() {
+	p := h.pool
+	p.fleet.SetClosed(h.Host, h.closed())
+	p.fleet.SetSlots(h.Host, provision.Slots(p.spec.Provisioning, h.Spec))
+	if p.fleet.Reserve(h.Spec.ReservedFor) {
+		p.requeueAll()
+	}
+}
+
 // closed reports whether the host takes nothing new, whatever its room.
-func (h *host) closed() bool { return h.Down || h.Spec.IsCordoned() }
+func (h *host) closed() bool { return h.Down || h.Spec.IsCordoned() || h.Spec.Retiring || !h.up() }
+
+func (h *host) bookable() bool { return !h.Down && h.Drain == nil && !h.Spec.Retiring && h.up() }
 
 func (h *host) tenants() int { return len(h.tasks) + len(h.remnants) }
 
 func (h *host) countCapacity(sign int) {
-	if h.pool.capacity.Add(h.Spec.Capacity, sign); !h.Down && h.Drain == nil {
+	if h.up() {
+		h.pool.capacity.Add(h.Spec.Capacity, sign)
+	}
+	if h.bookable() {
 		h.pool.bookable.Add(h.Spec.Capacity, sign)
 	}
 }
 
 func (c *Core) addHost(p *pool, spec *api.Host, state record.HostState) *host {
-	h := &host{Host: p.fleet.Add(spec), HostState: state, pool: p}
-	p.fleet.SetClosed(h.Host, h.closed())
+	h := &host{Host: p.fleet.Add(spec), HostState: state, pool: p, lease: c.leases[spec.Name]}
+	h.restrict()
 	if h.Slot == len(p.hosts) {
 		p.hosts = append(p.hosts, nil)
 	}
@@ -134,10 +158,15 @@ func (c *Core) deleteHost(h *host, force bool) error {
 		return api.ErrConflict.Errorf("host %q has %s: use --force to delete it and queue them again",
 			h.Spec.Name, counted(h.tenants(), "task"))
 	}
+	c.discardHost(h)
+	c.abandonLease(h)
+	return nil
+}
+
+func (c *Core) discardHost(h *host) {
 	c.clearHost(h, fmt.Sprintf("host %s was deleted", h.Spec.Name))
 	c.removeHost(h)
 	c.announce(api.Deleted, h.Spec)
-	return nil
 }
 
 // clearHost takes all room away at once, since nothing runs there any more.

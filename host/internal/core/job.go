@@ -35,6 +35,10 @@ type job struct {
 	// holding counts the tasks that hold room, and reservedClaims the claims that rest on a reservation.
 	holding, reservedClaims int
 	follower                *follower
+
+	// rule is its driver's, if it has one, and tried counts the tasks on trial with it.
+	rule  Rule
+	tried int
 }
 
 // waiting counts the tasks that want a host now.
@@ -168,7 +172,7 @@ func (c *Core) putJob(spec *api.Job, dryRun bool) (Outcome, error) {
 
 // addJob takes in a job with all its tasks pending.
 func (c *Core) addJob(p *pool, stored record.Job) *job {
-	j := &job{Job: stored, pool: p, size: p.fleet.Size(stored.Spec.Size)}
+	j := &job{Job: stored, pool: p, size: p.fleet.Size(stored.Spec.Size), rule: c.drive.rule}
 	j.Status = api.JobStatus{}
 	j.addPending(*j.Spec.Count)
 	p.jobs++
@@ -233,6 +237,7 @@ func (c *Core) requeueJob(j *job) {
 	c.releaseClaims(j, j.waiting())
 	j.pool.holds.lastChange = c.meta.Now
 	j.pool.enqueue(j)
+	c.wantHosts(j.pool)
 }
 
 func (c *Core) leaveQueue(j *job, why string) {

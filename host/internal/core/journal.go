@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
@@ -43,10 +44,12 @@ func (cs *changes[T]) deleted(object T) {
 
 // journal collects what Flush hands over.
 type journal struct {
-	pools changes[*pool]
-	hosts changes[*host]
-	jobs  changes[*job]
-	tasks []record.TaskEntry
+	pools   changes[*pool]
+	hosts   changes[*host]
+	jobs    changes[*job]
+	flavors changes[*flavor]
+	leases  changes[*lease]
+	tasks   []record.TaskEntry
 	// bookings is by name, with nil for one that was removed.
 	bookings map[string]*reservation.Booking
 	events   []api.Event
@@ -67,7 +70,7 @@ func (c *Core) announce(change api.Change, object api.Object) {
 // Flush returns the changes since the last call, or nil if there are none.
 func (c *Core) Flush() *record.Batch {
 	jn := &c.journal
-	if len(jn.pools.list)+len(jn.hosts.list)+len(jn.jobs.list)+len(jn.bookings) == 0 {
+	if len(jn.pools.list)+len(jn.hosts.list)+len(jn.jobs.list)+len(jn.bookings)+len(jn.flavors.list)+len(jn.leases.list) == 0 {
 		return nil
 	}
 	meta := c.meta
@@ -76,6 +79,8 @@ func (c *Core) Flush() *record.Batch {
 		batch.Reservations = append(batch.Reservations, record.Entry[reservation.Booking]{Key: name, Value: jn.bookings[name]})
 	}
 	jn.tasks, jn.events, jn.bookings = nil, nil, nil
+	batch.Flavors = flush(&jn.flavors, func(f *flavor) (string, *api.Flavor) { return f.spec.Name, f.spec })
+	batch.Leases = flush(&jn.leases, func(l *lease) (string, *provision.Lease) { return l.Host, l.Stored() })
 	// Hosts and jobs go first, because they bring their pools' status up to date.
 	batch.Hosts = flush(&jn.hosts, c.flushHost)
 	batch.Jobs = flush(&jn.jobs, func(j *job) (string, *record.Job) { return c.flushJob(j, batch) })
@@ -118,7 +123,11 @@ func flush[T marked, R any](cs *changes[T], recordOf func(T) (string, *R)) []rec
 }
 
 func (c *Core) flushHost(h *host) (string, *record.Host) {
-	status := h.status()
+	status := c.statusOf(h)
+	if h.gone {
+		status.Price = 0
+	}
+	h.pool.supply.cost, h.reportedPrice = addPrice(addPrice(h.pool.supply.cost, h.reportedPrice, -1), status.Price, 1), status.Price
 	h.pool.allocated.Add(h.reported, -1)
 	h.pool.allocated.Add(status.Allocated, 1)
 	c.journal.pools.statusChanged(h.pool)
@@ -176,9 +185,9 @@ func (p *pool) flush(batch *record.Batch) (string, *record.Pool) {
 		}
 		batch.Demand = append(batch.Demand, entry)
 	})
-	stored := &record.Pool{Spec: p.spec, NextHold: p.holds.notBefore, StatusOnly: !p.unsaved, Status: api.PoolStatus{
+	stored := &record.Pool{Spec: p.spec, NextHold: p.holds.notBefore, Supply: p.supply.Supply, StatusOnly: !p.unsaved, Status: api.PoolStatus{
 		Hosts: p.fleet.Len(), Jobs: p.jobs, Pending: p.pending, Placed: p.running,
-		Capacity: maps.Clone(p.capacity), Allocated: maps.Clone(p.allocated),
+		Capacity: maps.Clone(p.capacity), Allocated: maps.Clone(p.allocated), HourlyCost: p.supply.hourlyCost(),
 	}}
 	for _, hd := range p.holds.list {
 		stored.Holds = append(stored.Holds, hd.record())

@@ -36,7 +36,7 @@ func (c *Core) serve(p *pool, b *budget) {
 // try places what it can of a line's next job, and parks the line if the job gets stuck.
 func (c *Core) try(p *pool, l *line, b *budget) {
 	j := l.at
-	if p.rerank(l) {
+	if l.noteRule(); p.rerank(l) {
 		return
 	}
 	if p.limited(j) {
@@ -48,7 +48,7 @@ func (c *Core) try(p *pool, l *line, b *budget) {
 	search := p.fleet.Search(l.shape, rule)
 	var placed bool
 	if j.Spec.Gang {
-		placed = c.placeGang(j, &search)
+		placed = c.placeGang(j, &search) || c.placeOnClaims(j, &search, rule)
 		b.spend()
 	} else {
 		placed = c.placeTasks(j, &search, b)
@@ -61,6 +61,7 @@ func (c *Core) try(p *pool, l *line, b *budget) {
 	} else if !p.queue.backfill(l, rule.window) {
 		p.queue.park(l, false)
 		p.expectStarvation(l)
+		c.wantHosts(p)
 	}
 }
 
@@ -97,11 +98,14 @@ func (c *Core) placeGang(j *job, search *placement.Search) (placed bool) {
 	for len(trial.picks) < count {
 		pick, found := search.Next()
 		if !found {
+			j.untry()
 			trial.undo(j)
 			return false
 		}
 		trial.add(j, pick, c.compare(j, search, &pick))
+		j.tryOn(&pick, search)
 	}
+	j.untry()
 	c.commit(j, &trial)
 	return true
 }
@@ -183,18 +187,23 @@ func (p *pool) deciderOf(pick *placement.Pick) *record.Decider {
 	return p.decider
 }
 
-// taskRule is the rules that change as tasks come and go: max_per_host, claims and holds.
+// taskRule is the rules that change as tasks come and go: max_per_host, claims, holds and the driver's.
 type taskRule struct {
 	job     *job
 	runTime api.Duration
 	now     api.Time
 	// window is the longest that a job could have run on a host that was refused for its hold.
 	window api.Duration
+	// onClaims keeps each task of a gang to the host that it has claimed.
+	onClaims bool
 }
 
 func (r *taskRule) Allows(member *placement.Host) bool {
 	h := r.job.pool.host(member)
 	if r.job.capPerHost(h, 1) == 0 || h.claimedAgainst(r.job) {
+		return false
+	}
+	if j := r.job; j.rule != nil && (r.onClaims && j.claims[j.tried].host != h || !j.ruleAllows(h)) {
 		return false
 	}
 	window, held := h.heldAgainst(r.job, r.now)

@@ -26,7 +26,10 @@ type pool struct {
 
 	judges
 	preemption preemption
-	plan       *reservation.Plan
+	supply     supply
+	// flavors caches flavorsOf.
+	flavors []*api.Flavor
+	plan    *reservation.Plan
 	// followers are by the name of their reservation.
 	followers   map[string][]*follower
 	staleCovers []*follower
@@ -43,7 +46,7 @@ type pool struct {
 	jobs                int
 	pending, running    int
 	capacity, allocated api.Totals
-	// bookable is the capacity without the hosts that are down or drained.
+	// bookable is the capacity without the hosts that are down, drained or retiring.
 	bookable api.Totals
 }
 
@@ -53,6 +56,7 @@ func (c *Core) addPool(spec *api.Pool) *pool {
 	p := &pool{spec: spec, fleet: placement.NewFleet(c.opts.NewFallback()), capacity: api.Totals{}, allocated: api.Totals{}}
 	p.now, p.bookable, p.followers, p.judges = &c.meta.Now, api.Totals{}, map[string][]*follower{}, builtinJudges
 	p.plan = reservation.New(spec.Reservations, nil)
+	p.supply = supply{suppliers: builtinSuppliers, outranked: weakest}
 	p.queue.reset()
 	p.holds.reviewAt = api.Forever
 	p.fleet.SetGate(c.gate)
@@ -75,6 +79,7 @@ func (c *Core) putPool(spec *api.Pool, dryRun bool) Outcome {
 	}
 	if p == nil {
 		p = c.addPool(spec)
+		c.wantPass(p)
 	}
 	old := p.spec
 	p.spec = spec
@@ -90,6 +95,7 @@ func (c *Core) putPool(spec *api.Pool, dryRun bool) Outcome {
 		p.plan.Configure(spec.Reservations)
 		c.schedulePlan(p)
 	}
+	c.supplyChanged(p, old.Provisioning)
 	if *old.StarveAfter != *spec.StarveAfter {
 		c.endHolds(p, "the pool's starve_after changed")
 	}
@@ -106,6 +112,7 @@ func (c *Core) deletePool(p *pool) error {
 		return api.ErrConflict.Errorf("pool %q still has %s, %s and %s: delete them first",
 			p.spec.Name, counted(p.fleet.Len(), "host"), counted(p.jobs, "job"), counted(p.plan.Len(), "reservation"))
 	}
+	c.cancelSupply(p)
 	c.agenda.cancel(p.planAlarm())
 	c.agenda.cancel(subject{kind: retryAlarm, name: p.spec.Name})
 	c.pools = slices.DeleteFunc(c.pools, func(other *pool) bool { return other == p })

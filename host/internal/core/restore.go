@@ -17,6 +17,7 @@ func New(opts Options, state *record.Batch) (*Core, error) {
 	c := &Core{
 		opts: opts, hosts: map[string]*host{}, jobs: map[string]*job{}, usage: map[string]map[string]api.Totals{},
 		planOf: map[string]*pool{}, bookedBy: map[string]string{}, booked: map[string]map[string]struct{}{},
+		leases: map[string]*lease{}, calls: map[string][]*lease{},
 		remnants: map[uint64]*host{}, agenda: newAgenda(), finished: newFinishedJobs(),
 	}
 	if state != nil {
@@ -41,7 +42,7 @@ func (c *Core) restore(state *record.Batch) error {
 	for _, entry := range state.Pools {
 		c.journal.pools.statusChanged(c.addPool(entry.Value.Spec))
 	}
-	for _, stage := range []func(*record.Batch) error{c.restorePlans, c.restoreHosts, c.restoreJobs, c.restoreDemand, c.restoreHolds, c.restoreClaims} {
+	for _, stage := range []func(*record.Batch) error{c.restoreSupply, c.restorePlans, c.restoreHosts, c.restoreJobs, c.restoreDemand, c.restoreHolds, c.restoreClaims} {
 		if err := stage(state); err != nil {
 			return err
 		}

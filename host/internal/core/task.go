@@ -39,11 +39,17 @@ func (c *Core) store(t *task, next *record.Task, event api.EventType) {
 	if event != "" {
 		c.emitTask(event, &next.Task)
 	}
+	c.tellRule(t)
 }
 
 // start commits a pick whose room has been taken.
 func (c *Core) start(j *job, pick *placement.Pick) {
-	t, h, now := j.takeWaiting(), j.pool.host(pick.Host), c.meta.Now
+	c.startAs(j, pick, j.size, j.pool.deciderOf(pick), c.meta.Now)
+}
+
+// startAs also serves for a fact, which has a size and a start of its own, and no decider.
+func (c *Core) startAs(j *job, pick *placement.Pick, size *placement.Size, by *record.Decider, now api.Time) {
+	t, h := j.takeWaiting(), j.pool.host(pick.Host)
 	c.redeemClaim(j, h)
 	c.meta.LastAllocation++
 	next := &record.Task{
@@ -52,13 +58,17 @@ func (c *Core) start(j *job, pick *placement.Pick) {
 			Preemptions: t.Preemptions, Attempt: t.Attempt + 1, Allocation: c.meta.LastAllocation, Started: now,
 		},
 		Size: j.Spec.Size, Revision: j.Revision, Failures: t.Failures,
-		Choice: record.Choice{Decider: j.pool.deciderOf(pick), Score: pick.Score, RunnersUp: pick.RunnersUp},
+		Choice: record.Choice{Decider: by, Score: pick.Score, RunnersUp: pick.RunnersUp},
+	}
+	if size != j.size {
+		next.Size = size.Resources
 	}
 	if j.Spec.Duration > 0 {
 		next.Due = now.Add(j.Spec.Duration)
 	}
-	t.size, j.rollout.lastStart = j.size, now
+	t.size, j.rollout.lastStart = size, now
 	h.admit(t)
+	c.noteUse(h)
 	j.pool.chargeOwner(j.Spec.Owner, next.Size, 1)
 	c.store(t, next, api.EventPlaced)
 	c.unsettle(h)
@@ -87,6 +97,7 @@ func (c *Core) vacate(t *task) {
 	}
 	j.pool.chargeOwner(j.Spec.Owner, t.Size, -1)
 	h.release(t)
+	c.noteUse(h)
 	t.cover, t.listedAt = nil, nil
 	c.giveRoom(h, t.size, t.Devices)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/core"
+	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/host/internal/reservation"
 	"github.com/berth-scheduler/berth/plugins"
@@ -65,6 +66,8 @@ type stored struct {
 	demand   map[string]*record.Demand
 	tasks    map[taskKey]*record.Task
 	bookings map[string]*reservation.Booking
+	flavors  map[string]*api.Flavor
+	leases   map[string]*provision.Lease
 }
 
 type taskKey struct {
@@ -76,6 +79,7 @@ func newStored() *stored {
 	return &stored{
 		pools: map[string]*record.Pool{}, hosts: map[string]*record.Host{}, jobs: map[string]*record.Job{},
 		demand: map[string]*record.Demand{}, tasks: map[taskKey]*record.Task{}, bookings: map[string]*reservation.Booking{},
+		flavors: map[string]*api.Flavor{}, leases: map[string]*provision.Lease{},
 	}
 }
 
@@ -98,6 +102,8 @@ func (s *stored) apply(batch *record.Batch, disk bool) {
 	apply(s.jobs, batch.Jobs, func(r *record.Job) bool { return disk && r.StatusOnly })
 	apply(s.demand, batch.Demand, func(*record.Demand) bool { return false })
 	apply(s.bookings, batch.Reservations, func(*reservation.Booking) bool { return false })
+	apply(s.flavors, batch.Flavors, func(*api.Flavor) bool { return false })
+	apply(s.leases, batch.Leases, func(*provision.Lease) bool { return false })
 	if len(batch.DroppedJobs) > 0 {
 		maps.DeleteFunc(s.tasks, func(key taskKey, _ *record.Task) bool { return slices.Contains(batch.DroppedJobs, key.job) })
 	}
@@ -123,6 +129,7 @@ func (s *stored) taskKeys() []taskKey {
 
 func (s *stored) load() *record.Batch {
 	state := &record.Batch{Meta: s.meta, Pools: entries(s.pools), Hosts: entries(s.hosts), Jobs: entries(s.jobs), Demand: entries(s.demand), Reservations: entries(s.bookings)}
+	state.Flavors, state.Leases = entries(s.flavors), entries(s.leases)
 	for _, key := range s.taskKeys() {
 		state.Tasks = append(state.Tasks, record.TaskEntry{JobID: key.job, Index: key.index, Value: s.tasks[key]})
 	}

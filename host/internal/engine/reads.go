@@ -51,6 +51,10 @@ func (s service) Strategies(ctx context.Context, q api.Query) (api.Page[*api.Str
 	return list(ctx, s, q, s.view.Strategies, access.RedactStrategy)
 }
 
+func (s service) Flavors(ctx context.Context, q api.Query) (api.Page[*api.Flavor], error) {
+	return list(ctx, s, q, s.view.Flavors, nil)
+}
+
 func (s service) Events(ctx context.Context, q api.EventQuery) iter.Seq2[api.Event, error] {
 	return func(yield func(api.Event, error) bool) {
 		if err := s.readable(ctx); err != nil {
@@ -71,7 +75,21 @@ func (s service) Events(ctx context.Context, q api.EventQuery) iter.Seq2[api.Eve
 	}
 }
 
-// Explain is the one read that needs the core.
+func (s service) ExplainPool(ctx context.Context, name string) (*api.PoolExplanation, error) {
+	var explanation *api.PoolExplanation
+	err := s.enter(s.writes, func(r *run) error {
+		return r.do(ctx, func(st *state.State) (err error) {
+			explanation, err = st.Core.ExplainPool(name)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return explanation, nil
+}
+
+// Explain and ExplainPool are the reads that need the core.
 func (s service) Explain(ctx context.Context, ref api.Ref) (*api.Explanation, error) {
 	job, index, err := explained(ref)
 	if err != nil {

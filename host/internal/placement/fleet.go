@@ -47,6 +47,8 @@ type Fleet struct {
 	classes classes
 	// byLabel is filled as selectors ask, and emptied when any host's labels change.
 	byLabel map[string]map[string][]*Host
+	// reservedFor has each owner for whom a host has been reserved.
+	reservedFor map[string]bool
 
 	sizes  map[string]*Size
 	shapes map[string]*Shape
@@ -124,7 +126,7 @@ func (f *Fleet) Hosts() iter.Seq[*Host] {
 // Add takes in an empty host.
 func (f *Fleet) Add(spec *api.Host) *Host {
 	f.cover(spec.Capacity)
-	host := &Host{Spec: spec}
+	host := &Host{Spec: spec, Room: Room{slots: AnySlots}}
 	host.Slot = f.slots.add(host)
 	f.byName.Set(spec.Name, host)
 	f.assignOrder(host)

@@ -1,8 +1,6 @@
 package placement
 
 import (
-	"math"
-
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/sdk"
 )
@@ -18,11 +16,13 @@ type Room struct {
 	over bool
 	// closed is set while the host takes nothing new.
 	closed bool
+	// tasks counts what holds room, and slots is the most that may.
+	tasks, slots int
 }
 
 // Fits reports whether one task of this size has room. Every decision rests on it.
 func (r *Room) Fits(size *Size) bool {
-	if r.over || r.closed || size.in(r.layout).unknown || !r.gpus.fit(size.gpu) {
+	if r.over || r.closed || r.Full() || size.in(r.layout).unknown || !r.gpus.fit(size.gpu) {
 		return false
 	}
 	for _, n := range size.needs {
@@ -45,7 +45,7 @@ func (r *Room) Slots(size *Size) int {
 	for _, n := range size.needs {
 		slots = min(slots, r.left(n.column)/n.amount)
 	}
-	return int(min(slots, math.MaxInt32))
+	return int(min(slots, int64(r.slots-r.tasks)))
 }
 
 // SlotsWhenEmpty is how many tasks of this size would have room if no others did.
@@ -53,7 +53,7 @@ func (r *Room) SlotsWhenEmpty(size *Size) int {
 	if r.closed || size.in(r.layout).unknown {
 		return 0
 	}
-	slots := int64(math.MaxInt32)
+	slots := int64(r.slots)
 	for _, n := range size.needs {
 		slots = min(slots, r.amounts[n.column]/n.amount)
 	}
@@ -69,7 +69,7 @@ func (r *Room) SlotsWhenEmpty(size *Size) int {
 // Spares reports whether a task of this size takes nothing that count tasks of
 // the kept size will need, now or once others have left.
 func (r *Room) Spares(size, kept *Size, count int) bool {
-	if size.gpu > 0 && kept.gpu > 0 {
+	if size.gpu > 0 && kept.gpu > 0 || r.slots-r.tasks <= count {
 		return false
 	}
 	wanted := kept.in(r.layout).vector
@@ -141,6 +141,7 @@ func (r *Room) count(size *Size, devices []int, sign int64) {
 	for _, n := range size.in(r.layout).needs {
 		r.used[n.column] += sign * n.amount
 	}
+	r.tasks += int(sign)
 	r.gpus.charge(devices, sign*size.perDevice())
 }
 

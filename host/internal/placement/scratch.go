@@ -8,7 +8,7 @@ import (
 
 // Scratch returns a copy on which to try things out.
 func (r *Room) Scratch() *Room {
-	return &Room{r.layout, slices.Clone(r.amounts), slices.Clone(r.used), r.gpus.clone(), r.over, r.closed}
+	return &Room{r.layout, slices.Clone(r.amounts), slices.Clone(r.used), r.gpus.clone(), r.over, r.closed, r.tasks, r.slots}
 }
 
 // Vacate takes a task out of a scratch copy.
@@ -19,6 +19,7 @@ func (r *Room) Occupy(size *Size, devices []int) { r.charge(size, devices, 1) }
 
 // Narrow cuts a scratch copy down to the room that it shares with another state of its host.
 func (r *Room) Narrow(other *Room) {
+	r.tasks = max(r.tasks, other.tasks)
 	for column := range r.used {
 		r.used[column] = max(r.used[column], other.used[column])
 	}

@@ -18,6 +18,7 @@ type Shape struct {
 	Key  string
 	Size *Size
 
+	identity  Identity
 	selector  []term
 	labels    []sdk.Label
 	policyKey string
@@ -41,6 +42,8 @@ func (f *Fleet) Shape(job *api.Job, size *Size) *Shape {
 	policyKey := f.verdicts.jobKey(job)
 
 	f.key = appendText(appendLabels(appendText(f.key[:0], size.key), labels), policyKey)
+	identity := f.identityOf(job)
+	f.key = appendText(appendText(f.key, identity.Owner), identity.Exclusive)
 	for _, t := range selector {
 		f.key = binary.AppendUvarint(appendText(f.key, t.label), uint64(len(t.values)))
 		for _, value := range t.values {
@@ -53,7 +56,7 @@ func (f *Fleet) Shape(job *api.Job, size *Size) *Shape {
 	if len(f.shapes) >= maxInterned {
 		clear(f.shapes)
 	}
-	shape := &Shape{Key: string(f.key), Size: size, selector: selector, labels: labels, policyKey: policyKey, example: job}
+	shape := &Shape{Key: string(f.key), Size: size, identity: identity, selector: selector, labels: labels, policyKey: policyKey, example: job}
 	f.shapes[shape.Key] = shape
 	return shape
 }
@@ -69,8 +72,10 @@ func termsOf(selector api.Selector) []term {
 	return terms
 }
 
-// Selects reports whether a host matches the shape's selector.
-func (s *Shape) Selects(host *Host) bool { return s.Mismatch(host) == "" }
+// Selects reports whether a host matches the shape's selector, and is not kept for somebody else.
+func (s *Shape) Selects(host *Host) bool {
+	return s.Mismatch(host) == "" && s.identity.Excludes(host.Spec) == ""
+}
 
 // Mismatch returns the first label by which the selector rules a host out, if any.
 func (s *Shape) Mismatch(host *Host) string {

@@ -12,8 +12,12 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/provision"
 )
 
-// concurrentCalls is how many calls about hosts one provider is given at a time.
-const concurrentCalls = 8
+const (
+	// concurrentCalls is how many calls about hosts one provider is given at a time.
+	concurrentCalls = 8
+	// listInterval is how often to look for hosts that were made too late for their orders.
+	listInterval = 5 * time.Minute
+)
 
 // Ledger is the durable state from which calls follow. After an error it is of no more use.
 type Ledger interface {
@@ -63,7 +67,7 @@ func (d Driver) list(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(cmp.Or(d.Config.ListInterval, api.DefaultListInterval)):
+		case <-time.After(listInterval):
 		}
 	}
 }

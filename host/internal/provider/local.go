@@ -89,7 +89,9 @@ func (l Local) agents(ctx context.Context, req Request) ([]*process.Process, err
 // agent returns the command, without the server's own settings.
 func (l Local) agent(ctx context.Context, req Request, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, l.Berth, append([]string{"agent", stateDirFlag + l.stateDir(req), "--name=" + req.Host}, args...)...)
-	cmd.Dir, cmd.Env = "/", slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BERTH_") })
+	cmd.Dir, cmd.Env = "/", slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "BERTH_") && !strings.HasPrefix(v, "BERTH_CA_FILE=")
+	})
 	return cmd
 }
 

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -18,8 +17,14 @@ type ExcessHosts interface {
 // Judges have a say in releases.
 type Judges struct {
 	Strategy ExcessHosts
-	// Gate is the decision policy. Nil allows all.
-	Gate func(*Host) api.Verdict
+	// Gate may keep a host that the strategy has chosen. Nil keeps none.
+	Gate func(*Host) Veto
+}
+
+// Veto keeps a host, unless it has no Reason. One that Failed cancels all of a pass's releases.
+type Veto struct {
+	Reason string
+	Failed bool
 }
 
 // hindrance is why a host is no candidate for release.
@@ -88,22 +93,22 @@ func (o *Outcome) selectExcess(judges Judges) error {
 const maxSelections = 8
 
 // judge releases in order what the floor and the policy allow, and returns how many shared hosts that leaves.
-func (o *Outcome) judge(gate func(*Host) api.Verdict, candidates []*Host, order []int, shared int) (left int, spared bool, err error) {
+func (o *Outcome) judge(gate func(*Host) Veto, candidates []*Host, order []int, shared int) (left int, spared bool, err error) {
 	for _, place := range order {
 		h := candidates[place]
 		if h.Shared() && shared <= o.fleet.Settings.Floor {
 			continue
 		}
-		var verdict api.Verdict
+		var veto Veto
 		if gate != nil {
-			verdict = gate(h)
+			veto = gate(h)
 		}
 		switch {
-		case verdict.Failed:
+		case veto.Failed:
 			o.Release = nil
-			return 0, false, fmt.Errorf("the decision policy failed on host %s, so nothing is released: %s", h.Name, strings.Join(verdict.Deny, "; "))
-		case verdict.Denied():
-			o.kept[h], spared = "the decision policy denies its release: "+strings.Join(verdict.Deny, "; "), spared || h.Shared()
+			return 0, false, fmt.Errorf("nothing is released, because on host %s %s", h.Name, veto.Reason)
+		case veto.Reason != "":
+			o.kept[h], spared = veto.Reason, spared || h.Shared()
 		default:
 			if o.Release = append(o.Release, h); h.Shared() {
 				shared--

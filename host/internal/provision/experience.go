@@ -3,6 +3,7 @@ package provision
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -22,6 +23,8 @@ type Experience map[string]Lesson
 type Lesson struct {
 	// Size has the least that a host had, of each resource in which one was smaller than predicted.
 	Size api.Resources `json:"size,omitempty"`
+	// Misfits name the latest jobs that one of its hosts was bought for and did not suit.
+	Misfits []string `json:"misfits,omitempty"`
 	// Failures counts the orders in a row that came to nothing. It is not bought before RestUntil.
 	Failures  int      `json:"failures,omitempty"`
 	RestUntil api.Time `json:"rest_until,omitzero"`
@@ -31,7 +34,7 @@ type Lesson struct {
 func (e Experience) with(flavor string, lesson Lesson) Experience {
 	next := make(Experience, len(e)+1)
 	maps.Copy(next, e)
-	if next[flavor] = lesson; len(lesson.Size) == 0 && lesson.Failures == 0 {
+	if next[flavor] = lesson; len(lesson.Size)+len(lesson.Misfits)+lesson.Failures == 0 {
 		delete(next, flavor)
 	}
 	return next
@@ -49,7 +52,42 @@ func (e Experience) CameUp(flavor string, expected, capacity api.Resources) (nex
 			learned[name], smaller[name] = capacity[name], capacity[name]
 		}
 	}
-	return e.with(flavor, Lesson{Size: learned}), smaller
+	return e.with(flavor, Lesson{Size: learned, Misfits: e[flavor].Misfits}), smaller
+}
+
+// Sizes returns a copy of what has been learned of flavors' sizes.
+func (e Experience) Sizes() map[string]api.Resources {
+	sizes := map[string]api.Resources{}
+	for flavor, lesson := range e {
+		if len(lesson.Size) > 0 {
+			sizes[flavor] = maps.Clone(lesson.Size)
+		}
+	}
+	return sizes
+}
+
+// maxMisfits bounds a lesson, and is as many jobs as one purchase looks at.
+const maxMisfits = 20_000
+
+// Shun notes that a host of a flavor was ruled out for a job, by labels that were not foreseen.
+func (e Experience) Shun(flavor, job string) Experience {
+	lesson := e[flavor]
+	if slices.Contains(lesson.Misfits, job) {
+		return e
+	}
+	lesson.Misfits = append(slices.Clone(lesson.Misfits[max(0, len(lesson.Misfits)-maxMisfits):]), job)
+	return e.with(flavor, lesson)
+}
+
+// Shunned returns, by job, the flavors that are not to be bought for it, in order.
+func (e Experience) Shunned() map[string][]string {
+	shunned := map[string][]string{}
+	for _, flavor := range slices.Sorted(maps.Keys(e)) {
+		for _, job := range e[flavor].Misfits {
+			shunned[job] = append(shunned[job], flavor)
+		}
+	}
+	return shunned
 }
 
 // Failed lets a flavor rest. Orders that fail during one rest count as one.

@@ -14,7 +14,6 @@ import (
 // Host is a host as provisioning sees it.
 type Host struct {
 	*api.Host
-	api.HostUse
 	State api.HostState
 	// Used, Devices and Tasks count every task. Owned counts those that belong to a job.
 	Used         api.Resources
@@ -60,6 +59,8 @@ type Fleet struct {
 	Settings *api.Provisioning
 	// Hosts are in order of name, and then of purchase.
 	Hosts []*Host
+	// Lingering are the hosts that have left the pool and that a provider still has. They count against the limits.
+	Lingering Headroom
 
 	layout sizing.Layout
 }
@@ -73,14 +74,6 @@ func (f *Fleet) Bought() []*Host {
 	return f.Hosts[first:]
 }
 
-// HourlyCost is the price of all the hosts.
-func (f *Fleet) HourlyCost() (cost float64) {
-	for _, h := range f.Hosts {
-		cost += h.Price
-	}
-	return cost
-}
-
 // Headroom is what the pool's limits leave.
 type Headroom struct {
 	Hosts int
@@ -88,9 +81,12 @@ type Headroom struct {
 }
 
 func (f *Fleet) headroom() Headroom {
-	left := Headroom{Hosts: *f.Settings.MaxHosts - len(f.Hosts), Cost: math.Inf(1)}
+	left := Headroom{Hosts: *f.Settings.MaxHosts - len(f.Hosts) - f.Lingering.Hosts, Cost: math.Inf(1)}
 	if limit := f.Settings.MaxHourlyCost; limit != nil {
-		left.Cost = *limit - f.HourlyCost()
+		left.Cost = *limit - f.Lingering.Cost
+		for _, h := range f.Hosts {
+			left.Cost -= h.Price
+		}
 	}
 	return left
 }
@@ -124,16 +120,17 @@ func (f *Fleet) roomOf(h *Host) *purchase.Room {
 	for i, share := range h.Devices {
 		taken[i] = int64(share)
 	}
-	h.room = new(purchase.NewRoom(free, f.slots(h)-h.Tasks, taken))
+	h.room = new(purchase.NewRoom(free, Slots(f.Settings, h.Host)-h.Tasks, taken))
 	return h.room
 }
 
-func (f *Fleet) slots(h *Host) int {
+// Slots is the most tasks that a host takes in a pool with these settings, which may be nil.
+func Slots(settings *api.Provisioning, h *api.Host) int {
 	slots := purchase.NoLimit
 	if h.Slots != nil {
 		slots = *h.Slots
 	}
-	if f.Settings.WholeHost {
+	if settings != nil && settings.WholeHost {
 		return min(slots, 1)
 	}
 	return slots

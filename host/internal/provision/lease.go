@@ -42,7 +42,7 @@ type Lease struct {
 	Flavor string            `json:"flavor,omitempty"`
 	Price  float64           `json:"price,omitempty"`
 	Labels api.Labels        `json:"labels,omitempty"`
-	// Size is the flavor's, and Expected what tasks were predicted to get of it.
+	// Size is the flavor's, and Expected what tasks are predicted to get of it, until it has come up.
 	Size     api.Resources `json:"size,omitempty"`
 	Expected api.Resources `json:"expected,omitempty"`
 	// Deadline is when it fails unless it is Up.
@@ -54,6 +54,12 @@ type Lease struct {
 	// Unsent is set while it is certain that the provider has not acted on the
 	// present stage. It is not stored: after a restart nothing is certain.
 	Unsent bool `json:"-"`
+}
+
+// Stored returns a copy with only what a restart may rely on.
+func (l Lease) Stored() *Lease {
+	l.Unsent = false
+	return &l
 }
 
 // Coming reports whether the host has been ordered, and has neither come up nor failed.
@@ -113,8 +119,10 @@ func (l Lease) After(op Op, answer Answer) Lease {
 func (l Lease) afterFailure(op Op, failure *Failure) Lease {
 	l.Problem = failure
 	switch {
-	case failure.Kind == Fatal, op == OpCreate && failure.Kind != Transient && failure.Kind != Unknown:
+	case failure.Kind == Fatal:
 		return l.Fail(failure)
+	case op == OpCreate && (failure.Kind == OutOfCapacity || failure.Kind == Invalid):
+		l.Stage = Ended
 	case op == OpCreate:
 		l.Unsent = false
 	}
@@ -126,7 +134,7 @@ func (l Lease) afterRelease(failure *Failure) Lease {
 	switch l.Problem = failure; {
 	case failure == nil:
 		l.Stage = Ended
-	case l.Unsent && failure.changedNothing() && l.Before != Failed && l.Before != "":
+	case l.Unsent && failure.changedNothing() && l.Before != Failed:
 		l.Stage, l.Before = l.Before, ""
 	}
 	l.Unsent = false
@@ -136,7 +144,7 @@ func (l Lease) afterRelease(failure *Failure) Lease {
 // The waits between calls about one lease.
 const (
 	firstWait   = api.Duration(time.Second / 2)
-	longestWait = api.Duration(time.Minute)
+	longestWait = api.Duration(30 * time.Second)
 )
 
 // Wait is how long to leave a provider alone after so many calls in a row that brought a lease no further.

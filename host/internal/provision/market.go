@@ -21,6 +21,8 @@ type Market struct {
 	Flavors    func() []*api.Flavor
 	Calculator sizing.Calculator
 	Experience Experience
+	// Paused, if set, is why nothing is bought at present.
+	Paused error
 	// NewName returns a name that no host has.
 	NewName func() string
 
@@ -39,8 +41,8 @@ type offer struct {
 
 // priced returns the offers for shared or for exclusive hosts, cheapest first.
 func (m *Market) priced(exclusive bool) ([]*offer, error) {
-	if offers, known := m.offers[exclusive]; known {
-		return offers, nil
+	if offers, known := m.offers[exclusive]; known || m.Paused != nil {
+		return offers, m.Paused
 	}
 	flavors := slices.DeleteFunc(slices.Clone(m.Flavors()), func(f *api.Flavor) bool { return f.Price == nil })
 	if len(flavors) == 0 {

@@ -41,12 +41,12 @@ func released(out *provision.Outcome) (names []string) {
 
 func TestJudges(t *testing.T) {
 	three := slices.Repeat([]caseSize{{1, 1, 1, 1}}, 3)
-	on := func(name string, verdict api.Verdict) func(*provision.Host) api.Verdict {
-		return func(h *provision.Host) api.Verdict {
+	on := func(name string, veto provision.Veto) func(*provision.Host) provision.Veto {
+		return func(h *provision.Host) provision.Veto {
 			if h.Name == name {
-				return verdict
+				return veto
 			}
-			return api.Verdict{}
+			return provision.Veto{}
 		}
 	}
 	for name, c := range map[string]struct {
@@ -56,8 +56,8 @@ func TestJudges(t *testing.T) {
 	}{
 		"the floor stands":       {provision.Judges{Strategy: releaseAll{}}, []string{"h0", "h1"}, "the floor is 1 shared host"},
 		"a failed strategy":      {provision.Judges{Strategy: releaseAll{errors.New("trap")}}, nil, "an error cancels"},
-		"a denial spares a host": {provision.Judges{Strategy: releaseAll{}, Gate: on("h0", api.Verdict{Deny: []string{"frozen"}})}, []string{"h1", "h2"}, "frozen"},
-		"a failed policy":        {provision.Judges{Strategy: releaseAll{}, Gate: on("h1", api.Verdict{Deny: []string{"x"}, Failed: true})}, nil, "an error cancels"},
+		"a denial spares a host": {provision.Judges{Strategy: releaseAll{}, Gate: on("h0", provision.Veto{Reason: "frozen"})}, []string{"h1", "h2"}, "frozen"},
+		"a failed policy":        {provision.Judges{Strategy: releaseAll{}, Gate: on("h1", provision.Veto{Reason: "x", Failed: true})}, nil, "an error cancels"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := emptyFleet(1, three...).Pass(&casePool{}, c.judges)

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -13,8 +14,6 @@ import (
 type Waiting struct {
 	Job   *api.Job
 	Tasks int
-	// Exclusive is set if its hosts serve no other job.
-	Exclusive bool
 	// Suits reports whether it may use a host, room apart. Jobs of one Class agree on hosts that are exclusive to none.
 	Suits func(*Host) bool
 	Class string
@@ -173,25 +172,28 @@ func leftOver(waiting []*Waiting, reason func(place int) error) (unserved []api.
 	return unserved
 }
 
-func unfit(w *Waiting, offers []*offer) *Failure {
+func unfit(w *Waiting, offers []*offer) error {
 	var resting *Failure
 	reason := "no flavor's real size holds one of its tasks"
 	for _, o := range offers {
-		if o.exclusive != w.Exclusive || o.resting == nil && reason == ruledOut || !o.holds(w.Job.Size) {
+		if o.exclusive != w.Job.Exclusive || o.resting == nil && reason == ruledOut || !o.holds(w.Job.Size) {
 			continue
 		}
 		if reason = ruledOut; o.resting != nil && w.accepts(o) {
 			resting = cmp.Or(resting, o.resting)
 		}
 	}
-	return cmp.Or(resting, &Failure{Invalid, reason})
+	if resting != nil {
+		return resting
+	}
+	return errors.New(reason)
 }
 
 const ruledOut = "its selector or the placement policy rules out every flavor that is large enough"
 
 func (m *Market) offersFor(waiting []*Waiting) (offers []*offer, err error) {
 	for _, exclusive := range []bool{false, true} {
-		if slices.ContainsFunc(waiting, func(w *Waiting) bool { return w.Exclusive == exclusive }) {
+		if slices.ContainsFunc(waiting, func(w *Waiting) bool { return w.Job.Exclusive == exclusive }) {
 			more, err := m.priced(exclusive)
 			if err != nil {
 				return nil, err
@@ -203,14 +205,14 @@ func (m *Market) offersFor(waiting []*Waiting) (offers []*offer, err error) {
 }
 
 func (w *Waiting) tenant() string {
-	if w.Exclusive {
+	if w.Job.Exclusive {
 		return w.Job.Name
 	}
 	return ""
 }
 
 func (w *Waiting) accepts(o *offer) bool {
-	return o.exclusive == w.Exclusive && !slices.Contains(w.Shuns, o.flavor.Name) && w.Suits(o.host(w.tenant()))
+	return o.exclusive == w.Job.Exclusive && !slices.Contains(w.Shuns, o.flavor.Name) && w.Suits(o.host(w.tenant()))
 }
 
 func (f *Fleet) problem(waiting []*Waiting, offers []*offer) *purchase.Problem {
@@ -218,7 +220,7 @@ func (f *Fleet) problem(waiting []*Waiting, offers []*offer) *purchase.Problem {
 	p := &purchase.Problem{MaxHosts: left.Hosts, MaxCost: left.Cost}
 	for _, o := range offers {
 		p.Offers = append(p.Offers, purchase.Offer{
-			Size: f.layout.Vector(o.model.Capacity), Slots: f.slots(o.host("")), Price: *o.flavor.Price, Exclusive: o.exclusive,
+			Size: f.layout.Vector(o.model.Capacity), Slots: Slots(f.Settings, o.host("").Host), Price: *o.flavor.Price, Exclusive: o.exclusive,
 		})
 	}
 	type class struct {
@@ -227,7 +229,7 @@ func (f *Fleet) problem(waiting []*Waiting, offers []*offer) *purchase.Problem {
 	}
 	classes := map[class]int{}
 	for _, w := range waiting {
-		key := class{w.Class, strings.Join(w.Shuns, "/"), w.Exclusive}
+		key := class{w.Class, strings.Join(w.Shuns, "/"), w.Job.Exclusive}
 		if _, known := classes[key]; !known {
 			suits := make([]bool, len(offers))
 			for i, o := range offers {

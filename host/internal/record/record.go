@@ -4,6 +4,7 @@ package record
 
 import (
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
 
@@ -23,6 +24,9 @@ type Batch struct {
 	Demand      []Entry[Demand]
 	// Reservations are keyed by name.
 	Reservations []Entry[reservation.Booking]
+	Flavors      []Entry[api.Flavor]
+	// Leases are keyed by the name of their host.
+	Leases []Entry[provision.Lease]
 
 	Strategies []Entry[Strategy]
 	// Slots are keyed POOL/ROLE.
@@ -55,6 +59,9 @@ type Meta struct {
 	Now            api.Time `json:"now"`
 	LastJobID      uint64   `json:"last_job_id"`
 	LastAllocation uint64   `json:"last_allocation"`
+	// LastLease numbers the hosts that are bought, and LastOrder makes their keys.
+	LastLease uint64   `json:"last_lease,omitempty"`
+	LastOrder api.Time `json:"last_order,omitzero"`
 }
 
 // Pool is a pool with the state that steers its decisions.
@@ -63,11 +70,21 @@ type Pool struct {
 	Holds []Hold    `json:"holds,omitempty"`
 	// NextHold is the earliest time for a new hold.
 	NextHold api.Time `json:"next_hold,omitzero"`
+	Supply   Supply   `json:"supply,omitzero"`
 
 	// Status is derived. The core sends a pool whenever it changes; StatusOnly
 	// tells the store that there is nothing to write.
 	Status     api.PoolStatus `json:"-"`
 	StatusOnly bool           `json:"-"`
+}
+
+// Supply is what a pool's purchases have taught it.
+type Supply struct {
+	Flavors provision.Experience `json:"flavors,omitempty"`
+	// Pauses counts the failures since a host last came up. Nothing is bought before PausedUntil.
+	Pauses      int                `json:"pauses,omitempty"`
+	PausedUntil api.Time           `json:"paused_until,omitzero"`
+	PausedBy    *provision.Failure `json:"paused_by,omitempty"`
 }
 
 // Hold keeps hosts for a starving job.
@@ -99,6 +116,11 @@ type Host struct {
 
 // HostState is what has happened to a host, apart from its definition.
 type HostState struct {
+	Created api.Time `json:"created,omitzero"`
+	// EmptySince and HadTasks are kept in a pool that has a provider.
+	EmptySince api.Time `json:"empty_since,omitzero"`
+	HadTasks   bool     `json:"had_tasks,omitempty"`
+
 	Agent bool `json:"agent,omitempty"`
 	Down  bool `json:"down,omitempty"`
 	// Deadline is when a shrink kills. Enforced is set once that has been acted on.

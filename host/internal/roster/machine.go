@@ -24,6 +24,10 @@ func Describe(name string, old *api.Host, r api.Registration, defaultPool string
 	}
 	carry(host.Labels, before.Labels, given.Labels)
 	host.Capacity, host.Declared = carryCapacity(old, before.Capacity, given.Capacity)
+	// A machine that finds no GPU does not mention any, and has none of those that its flavor promised.
+	if _, found := given.Capacity[api.GPU]; !found && old.Flavor != "" && before.Capacity == nil {
+		delete(host.Capacity, api.GPU)
+	}
 	return normalize(host)
 }
 

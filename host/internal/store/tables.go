@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
@@ -23,6 +25,8 @@ var tables = map[byte]table{
 	'a': keyed[record.Mark]{in: func(b *record.Batch) *[]record.Entry[record.Mark] { return &b.Marks }},
 	'b': keyed[reservation.Booking]{in: func(b *record.Batch) *[]record.Entry[reservation.Booking] { return &b.Reservations }},
 	'd': keyed[record.Demand]{in: func(b *record.Batch) *[]record.Entry[record.Demand] { return &b.Demand }},
+	'e': keyed[provision.Lease]{in: func(b *record.Batch) *[]record.Entry[provision.Lease] { return &b.Leases }},
+	'f': keyed[api.Flavor]{in: func(b *record.Batch) *[]record.Entry[api.Flavor] { return &b.Flavors }},
 	'h': keyed[record.Host]{
 		in:      func(b *record.Batch) *[]record.Entry[record.Host] { return &b.Hosts },
 		derived: func(r *record.Host) bool { return r.StatusOnly },

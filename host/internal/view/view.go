@@ -32,6 +32,7 @@ type tables struct {
 	hosts      btree.Map[string, *record.Host]
 	jobs       btree.Map[string, *record.Job]
 	bookings   btree.Map[string, *reservation.Booking]
+	flavors    btree.Map[string, *api.Flavor]
 	strategies btree.Map[string, *record.Strategy]
 	slots      btree.Map[string, *record.Slot]
 	// tasks is by job ID and then by index, with nil where there is no record.
@@ -71,6 +72,7 @@ func (t *tables) apply(b *record.Batch) {
 	update(&t.hosts, b.Hosts)
 	update(&t.jobs, b.Jobs)
 	update(&t.bookings, b.Reservations)
+	update(&t.flavors, b.Flavors)
 	update(&t.strategies, b.Strategies)
 	update(&t.slots, b.Slots)
 	for _, id := range b.DroppedJobs {
@@ -141,6 +143,11 @@ func (v *View) Reservations(q api.Query, now api.Time) (api.Page[*api.Reservatio
 	return list(v, &v.bookings, api.KindReservation, q, wanted, func(b *reservation.Booking) *api.Reservation {
 		return b.Object(now, q.Allocation)
 	})
+}
+
+// Flavors lists flavors.
+func (v *View) Flavors(q api.Query) (api.Page[*api.Flavor], error) {
+	return list(v, &v.flavors, api.KindFlavor, q, everything, (*api.Flavor).Clone)
 }
 
 // Strategies lists Strategy objects.

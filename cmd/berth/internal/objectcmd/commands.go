@@ -71,6 +71,7 @@ func completeTarget(kinds []api.Kind, spell func(api.Kind) string) cobra.Complet
 }
 
 var nameCompletions = map[api.Kind]cobra.CompletionFunc{
+	api.KindFlavor:      cli.Names(api.Service.Flavors),
 	api.KindHost:        cli.Names(api.Service.Hosts),
 	api.KindJob:         cli.Names(api.Service.Jobs),
 	api.KindPool:        cli.Names(api.Service.Pools),

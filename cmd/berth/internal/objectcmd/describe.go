@@ -44,6 +44,12 @@ func explainHost(cmd *cobra.Command, service api.Service, name string, format cl
 		if len(host.Declared) > 0 {
 			cli.Linef(w, "Resized from %s.", host.Declared)
 		}
+		if host.Flavor != "" {
+			cli.Linef(w, "Flavor %s, at %s an hour.", host.Flavor, cli.Price(host.Status.Price))
+		}
+		if host.Status.Problem != "" {
+			cli.Linef(w, "Problem: %s", cli.Clean(host.Status.Problem))
+		}
 		if host.Status.Blocked != "" {
 			cli.Linef(w, "Blocked: %s", cli.Clean(host.Status.Blocked))
 		}
@@ -71,6 +77,8 @@ type poolReport struct {
 	Pool *api.Pool `json:"pool"`
 	// Waiting explains the waiting jobs of highest priority.
 	Waiting []*api.Explanation `json:"waiting"`
+	// Provisioning is set if the pool has a provider.
+	Provisioning *api.PoolExplanation `json:"provisioning,omitempty"`
 }
 
 func explainPool(cmd *cobra.Command, service api.Service, name string, format cli.Format) error {
@@ -78,7 +86,12 @@ func explainPool(cmd *cobra.Command, service api.Service, name string, format cl
 	if err != nil {
 		return err
 	}
-	report := poolReport{pool, []*api.Explanation{}}
+	report := poolReport{Pool: pool, Waiting: []*api.Explanation{}}
+	if pool.Provisioning != nil && pool.Provisioning.Provider != "" {
+		if report.Provisioning, err = service.ExplainPool(cmd.Context(), name); err != nil {
+			return err
+		}
+	}
 	if pool.Status.Pending > 0 {
 		if report.Waiting, err = firstWaiters(cmd.Context(), service, name); err != nil {
 			return err
@@ -124,7 +137,7 @@ func (r poolReport) write(w io.Writer) error {
 	for _, owner := range slices.Sorted(maps.Keys(pool.Limits)) {
 		cli.Linef(w, "Limit for owner %s: %s", owner, pool.Limits[owner])
 	}
-	if err := cli.WriteUsage(w, status.Allocated, status.Capacity); err != nil || len(r.Waiting) == 0 {
+	if err := cmp.Or(cli.WriteUsage(w, status.Allocated, status.Capacity), writePass(w, r.Provisioning)); err != nil || len(r.Waiting) == 0 {
 		return err
 	}
 	fmt.Fprintln(w)

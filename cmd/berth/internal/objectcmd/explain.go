@@ -23,9 +23,11 @@ func explainCommand() *cobra.Command {
 		Long: `For a job or a task, say which strategy chose each host, with the runners-up and
 their scores; or why tasks wait, with the hosts counted by cause and the nearest miss.
 
-For a host or a pool, show how its room is used. For a reservation, show what it
-holds when, why it was moved or evicted, and its jobs. For a strategy, show its
-health, its last fault and log, and where it disagrees as a shadow.`,
+For a host or a pool, show how its room is used; for a pool with a provider, also
+what the next pass would buy and release, and why each other host stays. For a
+reservation, show what it holds when, why it was moved or evicted, and its jobs.
+For a strategy, show its health, its last fault and log, and where it disagrees
+as a shadow.`,
 		Example: `  berth explain job train
   berth explain task train/3
   berth explain host gpu-1
@@ -47,6 +49,8 @@ health, its last fault and log, and where it disagrees as a shadow.`,
 			return err
 		}
 		switch name := names[0]; kind {
+		case api.KindFlavor:
+			return explainFlavor(cmd, service, name, *format)
 		case api.KindHost:
 			return explainHost(cmd, service, name, *format)
 		case api.KindPool:

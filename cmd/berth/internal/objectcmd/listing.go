@@ -39,6 +39,10 @@ type listing struct {
 }
 
 var listings = map[api.Kind]listing{
+	api.KindFlavor: {
+		[]string{"NAME", "SIZE", "PRICE", "SLOTS", "LABELS"}, []string{"selector"},
+		fetcher(api.Service.Flavors, flavorRow, func(f *api.Flavor) (string, api.Labels) { return f.Name, f.Labels }),
+	},
 	api.KindHost: {
 		[]string{"NAME", "POOL", "TASKS", "CPU", "MEMORY", "GPU", "OTHER", "STATE", "LABELS"}, []string{"pool", "selector"},
 		fetcher(api.Service.Hosts, hostRow, func(h *api.Host) (string, api.Labels) { return h.Name, h.Labels }),
@@ -114,7 +118,11 @@ func hostState(h *api.Host) string {
 		}
 	}
 	s := h.Status
+	add(s.State == api.HostProvisioning || s.State == api.HostReleasing || s.State == api.HostFailed && !s.Down, string(s.State))
 	add(s.Down, "down")
+	add(h.Retiring, "retiring")
+	add(h.ReservedFor != "", "reserved for "+h.ReservedFor)
+	add(h.ExclusiveTo != "", "exclusive to "+h.ExclusiveTo)
 	add(s.Draining && s.Tasks > 0, "draining")
 	add(s.Draining && s.Tasks == 0, "drained")
 	add(h.IsCordoned() && !s.Draining, "cordoned")
@@ -125,7 +133,7 @@ func hostState(h *api.Host) string {
 	add(s.Blocked != "", "blocked")
 	add(s.HeldFor != "", "held for "+s.HeldFor)
 	add(len(s.ClaimedBy) > 0, "making room for "+cli.Some(s.ClaimedBy))
-	return cmp.Or(strings.Join(states, ", "), "ready")
+	return cmp.Or(strings.Join(states, ", "), string(s.State), "ready")
 }
 
 // share writes what is allocated out of a capacity, as in 8Gi/32Gi.

@@ -95,8 +95,8 @@ func touched(kind api.Kind, event api.Event) (name string, relevant bool) {
 		return event.Task.Host, true
 	case kind == api.KindHost:
 		return everything, ofJob && event.Type != api.EventCreated
-	case kind == api.KindReservation:
-		return event.Name, event.Kind == api.KindReservation
+	case kind == api.KindReservation, kind == api.KindFlavor:
+		return event.Name, event.Kind == kind
 	case kind == api.KindStrategy:
 		return everything, !ofJob
 	}

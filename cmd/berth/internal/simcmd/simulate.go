@@ -25,6 +25,7 @@ func simulateCommand() *cobra.Command {
 	var files, strategies []string
 	var policyPath string
 	var until api.Duration
+	var bootDelay api.Duration
 	var opts sim.Options
 	cmd := &cobra.Command{
 		Use:   "simulate -f FILE",
@@ -46,11 +47,15 @@ job's duration. A refused object is a result, and the exit status stays 0.`,
 	flags.StringVar(&policyPath, "policy", "", "a `folder` of Rego, one .rego file or a bundle")
 	flags.StringVar(&opts.PluginDir, "plugins", "", "the `folder` that process strategies start from")
 	cli.DurationFlag(cmd, &until, "until", "stop at this virtual time (default: when nothing lies ahead)")
+	cli.DurationFlag(cmd, &bootDelay, "boot-delay", "how long a bought host takes to come up (default "+sim.DefaultBootDelay.String()+")")
 	cli.CompleteFlag(cmd, "strategy", completeShipped)
 	format := cli.OutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if flags.Changed("until") && until != api.Never {
 			opts.Until = &until
+		}
+		if flags.Changed("boot-delay") {
+			opts.BootDelay = &bootDelay
 		}
 		if opts.Strategies, err = cli.Strategies(cmd.Context(), strategies); err != nil {
 			return err

@@ -14,3 +14,11 @@ func (f filling) killOrder() strategy.Asker[sdk.KillRequest, []int] {
 func (f filling) priorityAgent() strategy.Asker[sdk.DisplaceRequest, sdk.Displacement] {
 	return f.live.PriorityAgent().Shadowed(f.comparer())
 }
+
+func (f filling) excessHosts() strategy.Asker[sdk.ExcessRequest, []int] {
+	return f.live.ExcessHosts().Shadowed(f.comparer())
+}
+
+func (f filling) calculator() strategy.Asker[sdk.SizeRequest, [][]int64] {
+	return f.live.ResourceCalculator().Shadowed(f.comparer())
+}

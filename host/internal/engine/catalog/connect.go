@@ -60,6 +60,10 @@ func connect(to *core.Core, slot api.Slot, before, after filling) {
 		to.SetKillOrder(slot.Pool, after.killOrder(), after.version().Name)
 	case slot.Role == sdk.RolePriorityAgent:
 		to.SetPriorityAgent(slot.Pool, after.priorityAgent(), after.version().Name)
+	case slot.Role == sdk.RoleExcessHosts:
+		to.SetExcessHosts(slot.Pool, after.excessHosts(), after.version().Name)
+	case slot.Role == sdk.RoleResourceCalculator:
+		to.SetCalculator(slot.Pool, after.calculator(), after.version().Name)
 	}
 }
 

@@ -23,6 +23,8 @@ type Options struct {
 	KeepFinished int
 	// StepTime cuts a step short, so that a slow scorer holds up no command. Zero never does.
 	StepTime time.Duration
+	// CheckProvider is as in core.Options.
+	CheckProvider func(name string) error
 }
 
 // State is all that decisions depend on.
@@ -71,7 +73,7 @@ func (s *State) newCore(opts Options, stored record.Batch) (*core.Core, error) {
 		}
 		stored.Pools = append(stored.Pools, record.Entry[record.Pool]{Key: api.DefaultPool, Value: &record.Pool{Spec: spec.(*api.Pool)}})
 	}
-	coreOpts := core.Options{NewFallback: s.Catalog.NewFallback, KeepFinished: opts.KeepFinished}
+	coreOpts := core.Options{NewFallback: s.Catalog.NewFallback, KeepFinished: opts.KeepFinished, CheckProvider: opts.CheckProvider}
 	if opts.StepTime > 0 {
 		coreOpts.Interrupt = func() bool { return time.Since(s.stepStart) >= opts.StepTime }
 	}
