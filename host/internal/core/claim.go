@@ -177,7 +177,8 @@ func (c *Core) reviewClaims(h *host) {
 }
 
 func (c *Core) spareVictims(h *host) (spared bool) {
-	if len(h.warned)+h.leaving == 0 {
+	// A driver cannot take back an eviction.
+	if len(h.warned)+h.leaving == 0 || c.drive.system != "" {
 		return false
 	}
 	victims := h.stops()
@@ -211,7 +212,7 @@ func (c *Core) brokenClaim(h *host) *claim {
 	for _, cl := range h.strongestFirst() {
 		j := cl.job
 		tooMany := j.Spec.MaxPerHost > 0 && j.perHost[h]+h.claimsOf(j) > j.Spec.MaxPerHost
-		if tooMany || h.Overcommitted() || !room.Fits(j.size) || !h.pool.fleet.Eligible(j.line.shape, h.Host) {
+		if tooMany || h.Overcommitted() || !room.Fits(j.size) || !h.pool.fleet.Eligible(j.line.shape, h.Host) || c.ruleBreaksClaims(j) {
 			return cl
 		}
 		if !room.FitsOn(j.size, cl.Devices) {

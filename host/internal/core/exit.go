@@ -43,7 +43,7 @@ func (c *Core) EndTask(end api.TaskEnd) error {
 // attempt returns a task, if this is its latest attempt.
 func (c *Core) attempt(jobName string, index, attempt int) (*task, error) {
 	j, err := c.jobWithTask(jobName, index)
-	if err != nil {
+	if err = cmp.Or(err, c.mayChange(api.KindJob)); err != nil {
 		return nil, err
 	}
 	switch t := j.task(index); {

@@ -146,7 +146,7 @@ func (c *Core) fleetChanged(p *pool) {
 	}
 	for _, hd := range slices.Clone(p.holds.list) {
 		for _, held := range hd.hosts {
-			if held.host.SlotsWhenEmpty(hd.job.size) < held.tasks || !p.fleet.Eligible(hd.job.line.shape, held.host.Host) {
+			if held.host.SlotsWhenEmpty(hd.job.size) < held.tasks || !p.fleet.Eligible(hd.job.line.shape, held.host.Host) || hd.job.ruleExcludes(held.host) {
 				c.endHold(p, hd, fmt.Sprintf("host %s can no longer take it", held.host.Spec.Name))
 				break
 			}

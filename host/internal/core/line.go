@@ -7,7 +7,7 @@ import (
 
 // lineKey is equal for jobs of which, if one cannot be placed, none can, unless it is shorter and may backfill.
 type lineKey struct {
-	shape                        string
+	shape, rule                  string
 	priority, atOnce, maxPerHost int
 	// owner is set if the pool has limits.
 	owner    string
@@ -36,6 +36,8 @@ type line struct {
 	shortest api.Duration
 	// hopelessIn is the version of the fleet that could not fit it even when empty.
 	hopelessIn uint64
+	// ruleVersion is that of its rule at its last try.
+	ruleVersion uint64
 }
 
 func (l *line) strength() int { return strengthOf(l.key.priority, l.reserved) }

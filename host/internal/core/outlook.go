@@ -64,8 +64,8 @@ type outlook struct {
 }
 
 type outlookKey struct {
-	shape string
-	bid   bid
+	shape, rule string
+	bid         bid
 }
 
 // maxProspects bounds all of a pool's outlooks together.
@@ -99,8 +99,8 @@ func (p *pool) retryPreemptions() {
 	p.preemption.stalled = nil
 }
 
-func (p *pool) outlook(shape *placement.Shape, b bid) *outlook {
-	pr, key := &p.preemption, outlookKey{shape.Key, b}
+func (p *pool) outlook(l *line, b bid) *outlook {
+	pr, key := &p.preemption, outlookKey{l.shape.Key, l.key.rule, b}
 	if !p.remembers() || pr.prospects > maxProspects {
 		p.forgetOutlooks()
 	}
@@ -132,7 +132,7 @@ func (o *outlook) catchUp(p *pool, shape *placement.Shape, b bid) {
 
 func (h *host) expectedCost(b bid, size *placement.Size) cost {
 	if h.pool.remembers() && count(h.killOrder, b.takes) == count(h.tasks, b.takes) {
-		if e := h.evict(b, size, h.killOrder, func(*task) bool { return false }); e != nil {
+		if e := h.evict(b, size, h.killOrder, func(*task) bool { return false }, nil); e != nil {
 			return e.cost
 		}
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,6 +29,7 @@ type raid struct {
 	asked   map[*host]bool
 	claims  []*claim
 	victims []victim
+	ahead   *foresight
 }
 
 // victim is a leader, and then the rest of its unit.
@@ -62,7 +64,7 @@ func (c *Core) preempt(j *job, budget *budget) (again bool) {
 }
 
 func (c *Core) newRaid(j *job, b bid, budget *budget) *raid {
-	r := &raid{job: j, bid: b, budget: budget, outlook: j.pool.outlook(j.line.shape, b), asked: map[*host]bool{}}
+	r := &raid{job: j, bid: b, budget: budget, outlook: j.pool.outlook(j.line, b), asked: map[*host]bool{}}
 	if r.hearing = (hearing{core: c, cause: sdk.CausePreemption, strategy: j.pool.orderName}); b.reserved {
 		r.cause = sdk.CauseReservation
 	}
@@ -87,22 +89,27 @@ func (r *raid) plan() (found bool, err error) {
 	if wanted > 1 && !r.withinReach(wanted) {
 		return false, nil
 	}
+	r.ahead = r.core.foresee(r.job)
+	defer r.ahead.end()
 	for len(r.claims) < wanted {
 		e, err := r.cheapest()
-		if r.outlook.note(r.spared); err != nil && !errors.Is(err, errUnfinished) || r.outlook.spared != "" {
+		if r.outlook.note(cmp.Or(r.spared, r.ahead.guarded())); err != nil && !errors.Is(err, errUnfinished) || r.outlook.spared != "" {
 			r.core.agenda.setBy(subject{kind: retryAlarm, name: r.job.pool.spec.Name}, r.core.meta.Now.Add(retryAfter))
 		}
 		if e == nil {
 			return false, err
 		}
 		for _, leader := range e.leaders {
-			v := victim(slices.DeleteFunc(leader.unit(), func(t *task) bool { return t.Stop != nil || t.doomed }))
+			v := victim(leader.falling())
+			r.ahead.suppose(true, v...)
 			v.doom(true)
 			r.victims = append(r.victims, v)
 		}
 		r.claim(e.host, e.room.Devices(r.job.size, nil))
+		r.ahead.land(e.host)
 	}
-	if wanted > 1 {
+	// Room alone does not tell which victims a rule can do without.
+	if wanted > 1 && r.ahead == nil {
 		r.spareSurplus(wanted)
 	}
 	return true, nil
@@ -143,7 +150,7 @@ func (r *raid) cheapest() (*eviction, error) {
 		if o.take(); !p.fleet.Eligible(shape, next.host.Host) {
 			continue
 		}
-		if !r.open(next.host) {
+		if !r.open(next.host) || !r.ahead.mayAllow(next.host, r.bid) {
 			aside = append(aside, next)
 			continue
 		}
@@ -160,7 +167,7 @@ func (r *raid) cheapest() (*eviction, error) {
 
 // examine returns the eviction on a host if it is the cheapest and the policy allows it.
 func (r *raid) examine(h *host) (*eviction, error) {
-	if !r.asked[h] && !h.future(r.bid.yields).Fits(r.job.size) {
+	if !r.asked[h] && (!h.future(r.bid.yields).Fits(r.job.size) || !r.ahead.allows(h)) {
 		r.budget.spend()
 		order, err := r.core.askOrder(h.pool.order, h, h.candidates(r.bid), r.cause, r.job)
 		if err != nil {
@@ -169,7 +176,7 @@ func (r *raid) examine(h *host) (*eviction, error) {
 		h.killOrder, r.asked[h] = order, true
 	}
 	for {
-		e := h.evict(r.bid, r.job.size, h.killOrder, r.hasSpared)
+		e := h.evict(r.bid, r.job.size, h.killOrder, r.hasSpared, r.ahead)
 		if e == nil || !r.outlook.beats(e) {
 			return nil, nil
 		}

@@ -56,7 +56,7 @@ func (p *pool) enqueue(j *job) {
 		shape = p.fleet.Shape(j.Spec, j.size)
 	}
 	key := lineKey{shape: shape.Key, priority: j.Spec.Priority, atOnce: j.atOnce(), maxPerHost: j.Spec.MaxPerHost}
-	key.preempts, key.follower = *j.Spec.Preempt, j.follower
+	key.preempts, key.follower, key.rule = *j.Spec.Preempt, j.follower, j.ruleKey()
 	if p.placed != nil {
 		key.owner = j.Spec.Owner
 	}

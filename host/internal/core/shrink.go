@@ -13,7 +13,7 @@ import (
 // ChangeHost resizes, drains or cordons a host. spec is what the change makes of its definition.
 func (c *Core) ChangeHost(spec *api.Host, change api.HostChange, dryRun bool) (Outcome, error) {
 	h, err := c.host(spec.Name)
-	if err != nil {
+	if err = cmp.Or(err, c.mayChange(api.KindHost)); err != nil {
 		return Outcome{}, err
 	}
 	for _, number := range change.Devices {

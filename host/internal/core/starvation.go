@@ -122,7 +122,7 @@ func (p *pool) nearestHosts(l *line) []*heldHost {
 	total := 0
 	for member := range p.fleet.Selected(l.shape) {
 		h := p.host(member)
-		if most := j.capPerHost(h, h.SlotsWhenEmpty(j.size)); most > 0 && p.fleet.Eligible(l.shape, member) {
+		if most := j.capPerHost(h, h.SlotsWhenEmpty(j.size)); most > 0 && p.fleet.Eligible(l.shape, member) && j.ruleAllows(h) {
 			openings.Set(opening{host: h, nth: 1, most: most, distance: h.Distance(j.size, 1), foreseen: -1})
 			total += most
 		}

@@ -128,25 +128,29 @@ type eviction struct {
 
 // evict takes victims in order until a task fits, and then spares those that are
 // not needed, the last first. It is nil if the task does not fit even so.
-func (h *host) evict(b bid, size *placement.Size, order []*task, spared func(*task) bool) *eviction {
+func (h *host) evict(b bid, size *placement.Size, order []*task, spared func(*task) bool, ahead *foresight) *eviction {
 	e := &eviction{host: h, room: h.future(b.yields), cost: free, gone: make([]int, len(h.tasks))}
+	fits := func() bool { return e.room.Fits(size) && ahead.allows(h) }
+	defer func() { ahead.putBack(e.leaders...) }()
 	for _, t := range order {
-		if e.room.Fits(size) {
+		if fits() {
 			break
 		}
-		if b.takes(t) && !spared(t) && (e.gone[t.onHost] == 0 || !t.job.Spec.Gang) {
+		if b.takes(t) && !spared(t) && (e.gone[t.onHost] == 0 || !t.job.Spec.Gang) && ahead.take(t) {
 			e.leaders = append(e.leaders, t)
 			e.shift(t, 1)
 		}
 	}
-	if !e.room.Fits(size) {
+	if !fits() {
 		return nil
 	}
 	for i, t := range slices.Backward(e.leaders) {
-		if e.shift(t, -1); e.room.Fits(size) {
+		ahead.putBack(t)
+		if e.shift(t, -1); fits() {
 			e.leaders = slices.Delete(e.leaders, i, i+1)
 			continue
 		}
+		ahead.retake(t)
 		e.shift(t, 1)
 		e.cost.top = max(e.cost.top, t.job.Spec.Priority)
 		if e.cost.victims++; t.leads() {

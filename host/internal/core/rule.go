@@ -1,0 +1,231 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+)
+
+// Rule is what a driver knows about one job and the core does not. It holds in
+// placement, in gang trials and in preemption. Its methods must not call the core.
+type Rule interface {
+	// Key is equal for jobs that meet the same obstacles.
+	Key() string
+	// Obstacle says what keeps the next waiting task off a host, if anything
+	// does, and whether it would stay even if all tasks left.
+	Obstacle(host string) (cause string, lasting bool)
+	// Version names the changes that wake the job, at the next Rouse: it differs after each
+	// that may have lifted an obstacle. Room that is freed on a host wakes the job anyway.
+	Version() uint64
+
+	// Try counts the next waiting task on a host, on trial. Untry takes back every trial.
+	Try(host string)
+	Untry()
+	// Suppose counts a placed task as gone, on trial, or as there again.
+	Suppose(index int, gone bool)
+	// Guard says why a task may not be displaced besides those that are supposed gone, if it may not.
+	Guard(index int) string
+
+	// Changed is told of each new state of a task.
+	Changed(task *api.Task)
+}
+
+func (j *job) ruleKey() string {
+	if j.rule == nil {
+		return ""
+	}
+	return j.rule.Key()
+}
+
+func (j *job) ruleObstacle(h *host) (cause string, lasting bool) {
+	if j.rule == nil {
+		return "", false
+	}
+	return j.rule.Obstacle(h.Spec.Name)
+}
+
+func (j *job) ruleAllows(h *host) bool {
+	cause, _ := j.ruleObstacle(h)
+	return cause == ""
+}
+
+func (j *job) ruleExcludes(h *host) bool {
+	_, lasting := j.ruleObstacle(h)
+	return lasting
+}
+
+// tryOn counts a gang's pick with its rule. That may open hosts which the search has turned down.
+func (j *job) tryOn(pick *placement.Pick, search *placement.Search) {
+	if j.rule != nil {
+		j.rule.Try(pick.Host.Spec.Name)
+		j.tried++
+		search.Close()
+	}
+}
+
+func (j *job) untry() {
+	if j.tried > 0 {
+		j.rule.Untry()
+		j.tried = 0
+	}
+}
+
+// placeOnClaims places a gang where room was made for it. Under a rule, the scorer's choices may lead nowhere although those do.
+func (c *Core) placeOnClaims(j *job, search *placement.Search, rule *taskRule) (placed bool) {
+	if j.rule == nil || len(j.claims) != j.waiting() {
+		return false
+	}
+	rule.onClaims = true
+	search.Close()
+	return c.placeGang(j, search)
+}
+
+// noteRule remembers the state of its rule in which a line is tried.
+func (l *line) noteRule() {
+	if rule := l.head.rule; rule != nil {
+		l.ruleVersion = rule.Version()
+	}
+}
+
+// Rouse has the jobs tried again whose rules have changed since their last try.
+func (c *Core) Rouse() {
+	for _, p := range c.pools {
+		var stirred []*line
+		p.queue.parked.Scan(func(l *line) bool {
+			if rule := l.head.rule; rule != nil && rule.Version() != l.ruleVersion {
+				stirred = append(stirred, l)
+			}
+			return true
+		})
+		for _, l := range stirred {
+			p.queue.wake(l)
+			l.hopelessIn = 0
+			for _, cl := range l.head.claims {
+				c.unsettle(cl.host)
+			}
+		}
+	}
+	c.review()
+}
+
+// foresight shows a job's rule the hosts as they will be once all that is leaving has left.
+// It is nil for a job with no rule, and then allows everything.
+type foresight struct {
+	job  *job
+	gone map[*task]bool
+	// guard is the first reason for which a task was passed over.
+	guard string
+}
+
+func (c *Core) foresee(j *job) *foresight {
+	if j.rule == nil {
+		return nil
+	}
+	f := &foresight{job: j, gone: map[*task]bool{}}
+	for t := range c.drive.stopping {
+		if t.leaving(c.meta.Now) {
+			f.suppose(true, t)
+		}
+	}
+	return f
+}
+
+func (f *foresight) end() {
+	if f == nil {
+		return
+	}
+	for t := range f.gone {
+		f.suppose(false, t)
+	}
+	f.job.rule.Untry()
+}
+
+func (f *foresight) suppose(gone bool, tasks ...*task) {
+	if f == nil {
+		return
+	}
+	for _, t := range tasks {
+		if t.job.rule != nil && f.gone[t] != gone {
+			f.gone[t] = gone
+			t.job.rule.Suppose(t.index, gone)
+		}
+	}
+}
+
+func (f *foresight) allows(h *host) bool { return f == nil || f.job.ruleAllows(h) }
+
+// mayAllow reports whether the rule allows a host as it is, or without all that a bid takes.
+func (f *foresight) mayAllow(h *host, b bid) bool {
+	if f == nil {
+		return true
+	}
+	if cause, lasting := f.job.ruleObstacle(h); cause == "" || lasting {
+		return !lasting
+	}
+	candidates := h.candidates(b)
+	f.suppose(true, candidates...)
+	defer f.suppose(false, candidates...)
+	return f.allows(h)
+}
+
+// falling returns those that would be stopped with a leader, itself included.
+func (t *task) falling() []*task {
+	return slices.DeleteFunc(t.unit(), func(t *task) bool { return t.Stop != nil || t.doomed })
+}
+
+// take supposes that a leader's unit is gone, unless one of it is guarded.
+func (f *foresight) take(leader *task) (taken bool) {
+	if f == nil || leader.job.rule == nil {
+		return true
+	}
+	for _, t := range leader.falling() {
+		if guard := t.job.rule.Guard(t.index); guard != "" {
+			f.guard = cmp.Or(f.guard, guard)
+			f.putBack(leader)
+			return false
+		}
+		f.suppose(true, t)
+	}
+	return true
+}
+
+// retake undoes putBack.
+func (f *foresight) retake(leader *task) {
+	if f != nil {
+		f.suppose(true, leader.falling()...)
+	}
+}
+
+func (f *foresight) putBack(leaders ...*task) {
+	if f == nil {
+		return
+	}
+	for _, leader := range leaders {
+		f.suppose(false, leader.falling()...)
+	}
+}
+
+func (f *foresight) land(h *host) {
+	if f != nil {
+		f.job.rule.Try(h.Spec.Name)
+	}
+}
+
+func (f *foresight) guarded() string {
+	if f == nil {
+		return ""
+	}
+	return f.guard
+}
+
+// ruleBreaksClaims reports whether a job's rule will keep a task off the host that it has claimed.
+func (c *Core) ruleBreaksClaims(j *job) bool {
+	f := c.foresee(j)
+	defer f.end()
+	return f != nil && slices.ContainsFunc(j.claims, func(cl *claim) bool {
+		defer f.land(cl.host)
+		return !f.allows(cl.host)
+	})
+}
