@@ -59,6 +59,11 @@ type Options struct {
 	KeepEvents   int
 	// HostTimeout is how long an agent may be silent before its host is marked down.
 	HostTimeout time.Duration
+	// Providers are those that pools may name.
+	Providers []api.Provider
+	// ServerURL says where the agents of new hosts reach this Berth, and may wait until
+	// that is known. Without it, providers are given no address and no joining token.
+	ServerURL func(context.Context) (string, error)
 	// Logger is silent if nil.
 	Logger *slog.Logger
 }

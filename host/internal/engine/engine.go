@@ -52,6 +52,8 @@ type Options struct {
 	KeepFinished     int
 	KeepEvents       int
 	HostTimeout      time.Duration
+	Providers        []api.Provider
+	ServerURL        func(context.Context) (string, error)
 	Logger           *slog.Logger
 }
 
@@ -106,6 +108,9 @@ func Open(ctx context.Context, opts Options, disk vfs.FS) (*Engine, error) {
 	}
 	shipped, err := catalog.Ship(opts.Builtins)
 	if err != nil {
+		return nil, err
+	}
+	if opts.Providers, err = opts.checkProviders(); err != nil {
 		return nil, err
 	}
 	opts.KeepFinished, opts.KeepEvents = cmp.Or(opts.KeepFinished, DefaultKeepFinished), cmp.Or(opts.KeepEvents, DefaultKeepEvents)

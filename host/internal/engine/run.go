@@ -55,6 +55,7 @@ func (e *Engine) boot(ctx context.Context, policy *state.Policy) (*run, error) {
 		write.Observer{Admission: e.metrics.Admission, SwapPause: e.metrics.SwapPause})
 	e.standing.Store(&standing{run: r})
 	e.workers.Go(r.watchAgents)
+	e.workers.Go(r.driveProviders)
 	return r, nil
 }
 
@@ -75,7 +76,7 @@ func (r *run) restore(ctx context.Context, given *state.Policy) error {
 		return err
 	}
 	r.state, err = state.Open(ctx, state.Options{
-		Policy: policy, KeepFinished: e.opts.KeepFinished, StepTime: stepTime,
+		Policy: policy, KeepFinished: e.opts.KeepFinished, StepTime: stepTime, CheckProvider: e.knowsProvider,
 		Catalog: catalog.Options{Loader: e.loader, Shipped: e.shipped, Blobs: blobs{r.store, r.broken}, PluginDir: e.opts.PluginDir, Now: loop.Now, Logger: e.log},
 	}, stored)
 	if err != nil {

@@ -2,6 +2,7 @@
 package servecmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,6 +65,11 @@ func (s *settings) run(cmd *cobra.Command) (err error) {
 	if s.Strategies, err = cli.Strategies(ctx, s.strategies); err != nil {
 		return err
 	}
+	if s.Providers, err = parseProviders(s.providers, s.providerTimeout); err != nil {
+		return err
+	}
+	serverURL := &promisedURL{known: make(chan struct{})}
+	s.ServerURL = serverURL.get
 	entries, err := readObjects(cmd, s.files)
 	if err != nil {
 		return err
@@ -79,6 +85,7 @@ func (s *settings) run(cmd *cobra.Command) (err error) {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
+	serverURL.set(cmp.Or(s.advertise, url))
 	if err := apply(ctx, berth, entries, s.Logger); err != nil {
 		return err
 	}

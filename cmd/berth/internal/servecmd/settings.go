@@ -21,6 +21,9 @@ type settings struct {
 	config, listen    string
 	certFile, keyFile string
 	files, strategies []string
+	providers         []string
+	providerTimeout   time.Duration
+	advertise         string
 	logLevel          slog.Level
 	logJSON           bool
 }
@@ -38,6 +41,7 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&s.PolicyAudit, "policy-audit", false, "record what the policies would deny, and deny nothing")
 	flags.StringArrayVar(&s.strategies, "strategy", nil, "`ROLE=NAME` or ROLE=FILE.wasm, for the default pool; may repeat")
 	flags.StringVar(&s.PluginDir, "plugins", "", "the only `folder` from which strategies may start as processes")
+	flags.StringArrayVar(&s.providers, "provider", nil, "`NAME=EXECUTABLE` that supplies hosts, or local for agents on this machine; may repeat")
 
 	parsed := func(name, usage, fallback string, parse func(string) error) {
 		flags.Func(name, usage, parse)
@@ -50,19 +54,18 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 		}
 		return err
 	})
-	parsed("strategy-deadline", "the longest `duration` of one call of a strategy", "100ms", func(text string) error {
-		deadline, err := api.ParseDuration(text)
-		if s.StrategyDeadline = time.Duration(deadline); err == nil && (deadline <= 0 || deadline == api.Never) {
-			return fmt.Errorf("%s is no deadline", text)
-		}
-		return err
-	})
+	parsed("strategy-deadline", "the longest `duration` of one call of a strategy", "100ms", deadline(&s.StrategyDeadline))
 	parsed("host-timeout", "the `duration` of silence after which an agent's host is marked down", api.Duration(host.DefaultHostTimeout).String(), func(text string) error {
 		timeout, err := api.ParseDuration(text)
 		if s.HostTimeout = time.Duration(timeout); err == nil && (s.HostTimeout < host.MinHostTimeout || s.HostTimeout > host.MaxHostTimeout) {
 			return fmt.Errorf("%s is not between %s and %s", text, api.Duration(host.MinHostTimeout), api.Duration(host.MaxHostTimeout))
 		}
 		return err
+	})
+	parsed("provider-timeout", "the longest `duration` of one call of a provider", api.Duration(api.DefaultProviderTimeout).String(), deadline(&s.providerTimeout))
+	parsed("advertise", "the `URL` at which bought hosts reach this server (default: the one that it serves)", "", func(text string) error {
+		s.advertise = text
+		return checkURL(text)
 	})
 	parsed("keep-finished", "the `number` of finished tasks to keep", strconv.Itoa(host.DefaultKeepFinished), positive(&s.KeepFinished))
 	parsed("keep-events", "the `number` of events to keep", strconv.Itoa(host.DefaultKeepEvents), positive(&s.KeepEvents))
@@ -80,6 +83,16 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 	})
 	cli.CompleteFlag(cmd, "log-level", cli.Words("debug", "info", "warn", "error"))
 	cli.CompleteFlag(cmd, "log-format", cli.Words("text", "json"))
+}
+
+func deadline(target *time.Duration) func(string) error {
+	return func(text string) error {
+		deadline, err := api.ParseDuration(text)
+		if *target = time.Duration(deadline); err == nil && (deadline <= 0 || deadline == api.Never) {
+			return fmt.Errorf("%s is no deadline", text)
+		}
+		return err
+	}
 }
 
 func positive(target *int) func(string) error {
