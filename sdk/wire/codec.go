@@ -179,26 +179,33 @@ func ints[T ~int | ~int64](c *Codec, v *[]T) { list(c, v, integer[T]) }
 
 func texts(c *Codec, v *[]string) { list(c, v, Text[string]) }
 
+// labels is a list of keys and values, in order of key. Each task has one, so an empty one allocates nothing.
 func labels(c *Codec, v *map[string]string) {
-	var pairs [][2]string
-	if !c.reading {
+	length := count(c, len(*v), 2*WordSize)
+	switch {
+	case c.reading:
+		*v = readLabels(c, length)
+	case length > 0:
 		for _, key := range slices.Sorted(maps.Keys(*v)) {
-			pairs = append(pairs, [2]string{key, (*v)[key]})
+			value := (*v)[key]
+			Text(c, &key)
+			Text(c, &value)
 		}
 	}
-	list(c, &pairs, func(c *Codec, pair *[2]string) {
-		Text(c, &pair[0])
-		Text(c, &pair[1])
-	})
-	if c.reading {
-		*v = nil
-		if len(pairs) > 0 {
-			*v = make(map[string]string, len(pairs))
-		}
-		for _, pair := range pairs {
-			(*v)[pair[0]] = pair[1]
-		}
+}
+
+func readLabels(c *Codec, length int) map[string]string {
+	if length == 0 {
+		return nil
 	}
+	read := make(map[string]string, length)
+	for range length {
+		var key, value string
+		Text(c, &key)
+		Text(c, &value)
+		read[key] = value
+	}
+	return read
 }
 
 // optional is a list of at most one item.
