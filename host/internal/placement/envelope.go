@@ -19,7 +19,7 @@ func (e *Envelope) IncludeEmpty(host *Host) {
 func (e *Envelope) widen(host *Host, amount func(column int) int64, whole, largest int64) {
 	r := &e.room
 	if r.layout == nil {
-		*r = Room{layout: host.layout, amounts: make([]int64, len(host.used)), used: make([]int64, len(host.used))}
+		*r = Room{layout: host.layout, slots: AnySlots, amounts: make([]int64, len(host.used)), used: make([]int64, len(host.used))}
 	}
 	for column := range r.amounts {
 		r.amounts[column] = max(r.amounts[column], amount(column))
