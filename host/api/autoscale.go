@@ -1,10 +1,22 @@
 package api
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 )
+
+// AutoscaleService is the part of Service that concerns autoscaling.
+type AutoscaleService interface {
+	// ReportUsage records what tasks use. One that is malformed, or not the user's to report, refuses them all.
+	ReportUsage(ctx context.Context, samples []Sample) (SampleReceipt, error)
+	// Advise says what autoscaling would make of a job now, and changes nothing.
+	Advise(ctx context.Context, job string) (*Advice, error)
+}
+
+// EventResized is a job that autoscaling has given another count or size.
+const EventResized EventType = "resized"
 
 // Disk is the third resource that autoscaling sizes, after CPU and Memory.
 const Disk = "disk"
@@ -112,6 +124,17 @@ type ScaleDecision struct {
 	Cost       float64    `json:"cost,omitempty"`
 }
 
+// String writes it for people.
+func (d ScaleDecision) String() string {
+	switch {
+	case d.NoChange != "":
+		return fmt.Sprintf("no change (%s): %s", d.NoChange, d.Reason)
+	case d.Fulfilment > 0 && d.Fulfilment < 0.995:
+		return fmt.Sprintf("%s, which meets %.0f%% of the need: %s", d.Best, 100*d.Fulfilment, d.Reason)
+	}
+	return fmt.Sprintf("%s: %s", d.Best, d.Reason)
+}
+
 // Clone returns a deep copy.
 func (d *ScaleDecision) Clone() *ScaleDecision {
 	if d = copyOf(d); d != nil {
@@ -146,6 +169,8 @@ type Advice struct {
 	// Decision keeps to the job's limits, and Suggestion ignores them.
 	Decision   ScaleDecision `json:"decision"`
 	Suggestion ScaleDecision `json:"suggestion"`
+	// Last is the latest regular decision, which policies have judged.
+	Last *ScaleDecision `json:"last,omitempty"`
 }
 
 // Sample is what one task used at one moment.
@@ -157,9 +182,26 @@ type Sample struct {
 	Usage Resources `json:"usage"`
 }
 
+// UsageReport is the body of POST /v1/usage.
+type UsageReport struct {
+	Samples []Sample `json:"samples"`
+}
+
 // SampleReceipt says what became of a report.
 type SampleReceipt struct {
 	Accepted int `json:"accepted"`
 	// Ignored counts the other samples by the reason.
 	Ignored map[string]int `json:"ignored,omitempty"`
+}
+
+// Count counts one sample, as accepted unless there is a reason to ignore it.
+func (r *SampleReceipt) Count(ignored string) {
+	if ignored == "" {
+		r.Accepted++
+		return
+	}
+	if r.Ignored == nil {
+		r.Ignored = map[string]int{}
+	}
+	r.Ignored[ignored]++
 }

@@ -59,7 +59,10 @@ func (j *Job) Clone() *Job {
 		j.Selector[name] = slices.Clone(values)
 	}
 	j.Count, j.Grace, j.Preempt, j.MaxRetries = copyOf(j.Count), copyOf(j.Grace), copyOf(j.Preempt), copyOf(j.MaxRetries)
-	j.Command, j.Status = slices.Clone(j.Command), copyOf(j.Status)
+	j.Command, j.Autoscale = slices.Clone(j.Command), j.Autoscale.Clone()
+	if j.Status = copyOf(j.Status); j.Status != nil {
+		j.Status.Autoscale = j.Status.Autoscale.Clone()
+	}
 	return j
 }
 
@@ -74,6 +77,7 @@ func (p *Pool) Clone() *Pool {
 	}
 	p.StarveAfter, p.Reservations = copyOf(p.StarveAfter), p.Reservations.clone()
 	p.Provisioning = p.Provisioning.clone()
+	p.Autoscaling = p.Autoscaling.Clone()
 	if p.Status = copyOf(p.Status); p.Status != nil {
 		p.Status.Capacity, p.Status.Allocated = maps.Clone(p.Status.Capacity), maps.Clone(p.Status.Allocated)
 	}

@@ -76,6 +76,7 @@ func (c *checker) job(j *Job) *Job {
 	j.Count, j.Grace, j.Preempt = orDefault(j.Count, 1), orDefault(j.Grace, DefaultGrace), orDefault(j.Preempt, true)
 	j.MaxUnavailable = cmp.Or(j.MaxUnavailable, 1)
 	j.Labels, j.Size, j.Selector = c.labels(j.Labels), c.resources(j.Size, "size"), c.selector(j.Selector)
+	c.autoscale(j)
 
 	c.flaw(nameFlaw(j.Pool), "pool")
 	if j.Owner != "" {
@@ -192,6 +193,7 @@ func (c *checker) pool(p *Pool) *Pool {
 	c.duration(*p.StarveAfter, true, "starve_after")
 	c.between(p.MaxUserPriority, math.MinInt32, math.MaxInt32, "max_user_priority")
 	p.Reservations = c.reservationSettings(p.Reservations)
+	p.Autoscaling = c.autoscaleSettings(p.Autoscaling)
 	c.provisioning(p.Provisioning)
 
 	given := p.Strategies

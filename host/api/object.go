@@ -150,6 +150,8 @@ type Job struct {
 	MaxRetries *int `json:"max_retries,omitempty"`
 	// MaxUnavailable is how many tasks are replaced at a time when the job changes.
 	MaxUnavailable int `json:"max_unavailable"`
+	// Autoscale, if set, decides Count and the cpu, memory and disk of Size.
+	Autoscale *Autoscale `json:"autoscale,omitempty"`
 	// Command and Env are kept for whatever runs the tasks.
 	Command []string          `json:"command,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
@@ -169,7 +171,8 @@ type JobStatus struct {
 	// Outdated counts tasks that still run an earlier definition.
 	Outdated int `json:"outdated,omitempty"`
 	// Halted is set when their replacement stopped because a new task failed.
-	Halted bool `json:"halted,omitempty"`
+	Halted    bool             `json:"halted,omitempty"`
+	Autoscale *AutoscaleStatus `json:"autoscale,omitempty"`
 }
 
 // Pool is a set of hosts with its own queue and strategies.
@@ -188,6 +191,8 @@ type Pool struct {
 	Limits map[string]Resources `json:"limits,omitempty"`
 	// Reservations say how the pool's capacity is booked ahead.
 	Reservations ReservationSettings `json:"reservations,omitzero"`
+	// Autoscaling says how the pool's jobs are autoscaled; nil is the defaults.
+	Autoscaling *AutoscaleSettings `json:"autoscaling,omitempty"`
 	// Provisioning says which hosts it buys and gives back.
 	Provisioning *Provisioning `json:"provisioning,omitempty"`
 

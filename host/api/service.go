@@ -19,6 +19,7 @@ type Service interface {
 	// ChangeHost resizes, drains or cordons a host. A refusal is its error.
 	ChangeHost(ctx context.Context, name string, change HostChange, dryRun bool) (Result, error)
 	TaskService
+	AutoscaleService
 
 	Hosts(ctx context.Context, q Query) (Page[*Host], error)
 	Jobs(ctx context.Context, q Query) (Page[*Job], error)

@@ -97,6 +97,10 @@ func (valuesSchema) Schema(huma.Registry) *huma.Schema {
 var required = map[string][]string{
 	"TaskEnd":        {"job", "attempt"},
 	"TaskCheckpoint": {"job", "attempt"},
+	"Allotment":      {"count"},
+	"Autoscale":      {"min", "max"},
+	"Sample":         {"job", "usage"},
+	"UsagePhase":     nil,
 	"PolicySet":      nil,
 	"Stage":          {"size", "duration"},
 }

@@ -68,6 +68,8 @@ var calls = []struct {
 	{"delete-reservation", "DELETE /v1/reservations/booked", "", owners},
 	{"change-host", "POST /v1/hosts/ann/change", `{"cordon":true}`, admins},
 	{"checkpoint-task", "POST /v1/tasks/checkpoint", `{"job":"runs","index":0,"attempt":1}`, []api.UserRole{api.RoleAdmin, api.RoleUser, api.RoleAgent}},
+	{"report-usage", "POST /v1/usage", `{"samples":[{"job":"scales","usage":{"cpu":"500m"}}]}`, []api.UserRole{api.RoleAdmin, api.RoleUser, api.RoleAgent}},
+	{"advise", "GET /v1/suggestions/scales", "", everyone},
 	{"agent-join", "POST /v1/agent/join", `{"host":"joined","key":"k","registration":{"instance":"i","machine":{}}}`, agents},
 	{"end-task", "POST /v1/tasks/end", `{"job":"runs","index":0,"attempt":1,"exit_code":3}`, []api.UserRole{api.RoleAdmin, api.RoleUser, api.RoleAgent}},
 	{"delete", "POST /v1/delete", `[{"kind":"Job","name":"waits"}]`, owners},
@@ -84,6 +86,7 @@ func populated(t *testing.T) *fixture {
 		&api.Strategy{Name: "mine", Builtin: "spread"},
 		&api.Host{Name: "ann", Capacity: api.Resources{api.CPU: 8 * api.One, api.GPU: 2 * api.One, api.Memory: api.Unlimited}, Labels: api.Labels{"model": "V100"}},
 		&api.Job{Name: "runs", Owner: "ann", Size: api.Resources{api.GPU: 500}, Selector: api.Selector{"model": {"V100", "A10"}}, Duration: 1e12},
+		&api.Job{Name: "scales", Owner: "ann", Size: api.Resources{api.CPU: 100}, Autoscale: &api.Autoscale{Min: api.Allotment{Count: 1}, Max: api.Allotment{Count: 2}}},
 		&api.Job{Name: "waits", Owner: "ann", Size: api.Resources{api.CPU: 99 * api.One}},
 	)
 	booked := f.call(f.admin, "POST /v1/apply", `[{"kind":"Reservation","name":"booked","owner":"ann","deadline":"+2h","stages":[{"size":{"cpu":1},"duration":"1h"}]}]`)

@@ -19,6 +19,8 @@ type Result struct {
 	Refused      []api.Result       `json:"refused"`
 	// Warned are the accepted writes that a policy warned of.
 	Warned []api.Result `json:"warned,omitempty"`
+	// Autoscaled has the jobs that have autoscale.
+	Autoscaled []Autoscaled `json:"autoscaled,omitempty"`
 }
 
 // Summary counts a Result.
@@ -106,6 +108,9 @@ func (s *simulation) result(ctx context.Context) (_ *Result, err error) {
 		return s.view.Reservations(q, s.now())
 	}
 	if r.Reservations, err = all(ctx, reservations); err != nil {
+		return nil, err
+	}
+	if r.Autoscaled, err = s.autoscaled(ctx); err != nil {
 		return nil, err
 	}
 	r.Summary.count(r.Tasks)

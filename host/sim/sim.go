@@ -57,10 +57,12 @@ type simulation struct {
 	clock atomic.Int64
 
 	// ahead are the entries that are still to come, by time.
-	ahead    []manifest.Entry
-	total    int
-	chosen   choices
-	running  running
+	ahead   []manifest.Entry
+	total   int
+	chosen  choices
+	running running
+	// resizes are by the name of the job.
+	resizes  map[string][]api.ScaleDecision
 	tally    tally
 	load     utilisation
 	provider *provider.Simulated
@@ -75,6 +77,7 @@ func Run(ctx context.Context, entries []manifest.Entry, opts Options) (_ *Result
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	s := &simulation{opts: opts, view: view.New(0), ahead: slices.Clone(entries), total: len(entries), running: newRunning(), load: newUtilisation()}
+	s.resizes = map[string][]api.ScaleDecision{}
 	s.clock.Store(int64(Start))
 	s.provider = provider.NewSimulated(s.now, *cmp.Or(opts.BootDelay, new(DefaultBootDelay)))
 	slices.SortStableFunc(s.ahead, func(a, b manifest.Entry) int { return cmp.Compare(a.At, b.At) })
@@ -177,6 +180,9 @@ func (s *simulation) instant(ctx context.Context, at api.Time) error {
 	if err := s.apply(ctx); err != nil {
 		return err
 	}
+	if err := s.autoscale(ctx); err != nil {
+		return err
+	}
 	for more := true; more; {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -199,10 +205,10 @@ func (s *simulation) next() api.Time {
 		next = min(next, Start.Add(s.ahead[0].At))
 	}
 	// With no end given, the run must not go on for what the core would do for ever.
-	if next == api.Forever && s.opts.Until == nil && !s.state.Core.Pending() {
+	if next == api.Forever && s.opts.Until == nil && !s.state.Core.Pending() && !s.scalingAhead() {
 		return api.Forever
 	}
-	return max(min(next, s.state.Core.Next()), s.now())
+	return max(min(next, s.state.Core.Next(), s.state.Core.NextAutoscaling()), s.now())
 }
 
 func (s *simulation) endTasks() error {

@@ -6,9 +6,10 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 )
 
-// NewJob returns a job of some size, under its limits. Until Current is set, it stands at min.
-func NewJob(size api.Resources, limits *api.Autoscale) *Job {
-	j := &Job{Stateful: limits.Stateful, Fixed: api.Resources{}}
+// NewJob returns a job that has autoscale as it stands before it is first deployed: at min.
+func NewJob(spec *api.Job) *Job {
+	size, limits := spec.Size, spec.Autoscale
+	j := &Job{Stateful: limits.Stateful, Exclusive: spec.Exclusive, Selector: spec.Selector, Fixed: api.Resources{}}
 	maps.Copy(j.Fixed, size)
 	maps.Copy(j.Fixed, limits.Min.Size)
 	start, named := VectorOf(j.Fixed), limits.Min.Size
@@ -28,6 +29,34 @@ func NewJob(size api.Resources, limits *api.Autoscale) *Job {
 	return j
 }
 
+// Resume takes up what the job runs as, and on which flavors. A resource that it did not have starts at min.
+func (j *Job) Resume(current api.Allotment, flavors map[string]int) {
+	j.Current.Count, j.Current.Groups, j.Flavors = current.Count, current.Groups, flavors
+	for r, amount := range VectorOf(current.Size).only(j.Scales) {
+		if amount > 0 && !j.FollowsItsSize() {
+			j.Current.Size[r] = amount
+		}
+	}
+}
+
+// FollowsItsSize reports whether nothing but the job's own definition could set its size.
+func (j *Job) FollowsItsSize() bool { return j.fixed() && j.Max.Size == Unbounded }
+
+// Scaled reports whether a size has each resource that the job scales.
+func (j *Job) Scaled(size api.Resources) bool {
+	for r, name := range names {
+		if _, has := size[name]; j.Scales[r] && !has {
+			return false
+		}
+	}
+	return true
+}
+
+// Keep returns the job's size with the scaled amounts of another.
+func (j *Job) Keep(size api.Resources) api.Resources {
+	return j.size(func(r int) api.Quantity { return size[names[r]] })
+}
+
 // LayoutOf returns the part of an allotment that the job scales.
 func (j *Job) LayoutOf(a api.Allotment) Layout {
 	return Layout{a.Count, a.Groups, VectorOf(a.Size).only(j.Scales)}
@@ -45,9 +74,12 @@ func (j *Job) Allotment(o *Offer) api.Allotment {
 	return api.Allotment{Count: o.Count, Groups: o.Groups, Size: size}
 }
 
-// RealSize returns what a task can count on under an offer.
-func (j *Job) RealSize(o *Offer) api.Resources {
-	return j.size(func(r int) api.Quantity { return roundDown(r, max(o.Real[r], 0)) })
+// TaskSize returns what each task takes of a host's capacity. That is real, so a whole host goes by its real size.
+func (j *Job) TaskSize(o *Offer) api.Resources {
+	if !o.WholeHost {
+		return j.Allotment(o).Size
+	}
+	return j.size(func(r int) api.Quantity { return roundDown(r, o.Real[r]) })
 }
 
 func (j *Job) size(scaled func(r int) api.Quantity) api.Resources {

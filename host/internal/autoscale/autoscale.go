@@ -35,7 +35,7 @@ type Pool struct {
 	// WholeHost gives each task a host of its own.
 	WholeHost bool
 	Flavors   []*api.Flavor
-	// Hosts are those of no flavor that the job may use. In a shared pool they can hold a request too.
+	// Hosts are the capacities of those that the job may use. In a shared pool they can hold a request too.
 	Hosts      []api.Resources
 	Calculator sizing.Calculator
 }
@@ -47,7 +47,8 @@ type Offer struct {
 	Real             Vector
 	Fulfilment, Cost float64
 	// Ceiling is what rounding must not take the size above.
-	Ceiling Vector
+	Ceiling   Vector
+	WholeHost bool
 }
 
 // Decision is an offer to take, or the reason for taking none.
@@ -74,6 +75,19 @@ func Decide(job *Job, pool *Pool) Decision {
 
 // Suggest returns what a job should become if it had no limits.
 func Suggest(job *Job, pool *Pool) Decision { return decide(job, pool, leastSuggested, mostSuggested) }
+
+// Halfway is Decide, going no further than halfway to an allotment that was refused.
+func Halfway(job *Job, pool *Pool, refused api.Allotment) Decision {
+	now, half := job.Current, job.LayoutOf(refused)
+	half.Count = now.Count + (half.Count-now.Count)/2
+	for r, far := range half.Size {
+		middle := float64(roundUp(r, (now.Size[r]+far)/2)) / units[r]
+		half.Size[r] = min(middle, max(now.Size[r], far))
+	}
+	least := Layout{min(now.Count, half.Count), job.Min.Groups, now.Size.atMost(half.Size)}
+	most := Layout{max(now.Count, half.Count), job.Max.Groups, now.Size.atLeast(half.Size)}
+	return decide(job, pool, least, most)
+}
 
 func decide(job *Job, pool *Pool, least, most Layout) Decision {
 	if job.Flux != "" {
@@ -109,7 +123,7 @@ func Fit(job *Job, pool *Pool) Decision {
 		return s.run(s.currentRealSize(), withNoFailure)
 	}
 	only := job.Min
-	if job.Max.Size == Unbounded {
+	if job.FollowsItsSize() {
 		only.Size = job.Current.Size
 	}
 	return s.take(only, s.currentRealSize())
@@ -127,6 +141,9 @@ func (s *search) similar(offer *Offer, currentReal Vector, damping float64) bool
 		return change <= tolerance || change/offered < damping-tolerance
 	}
 	now := s.job.Current
+	if s.job.LayoutOf(s.job.Allotment(offer)) == now {
+		return true
+	}
 	for r := range resources {
 		if !near(float64(offer.Count)*offer.Real[r], float64(now.Count)*currentReal[r]) {
 			return false

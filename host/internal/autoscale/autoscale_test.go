@@ -20,9 +20,9 @@ func node(cores, gib api.Quantity) api.Resources {
 
 // web is two tasks, each of which uses 0.4 cores and 4.9 GB.
 func web(size api.Resources) *Job {
-	job := NewJob(size, &api.Autoscale{
+	job := NewJob(&api.Job{Size: size, Autoscale: &api.Autoscale{
 		Min: api.Allotment{Count: 2, Groups: 1, Size: node(1, 4)}, Max: api.Allotment{Count: 3, Groups: 1, Size: node(8, 32)},
-	})
+	}})
 	job.Usage = using(Vector{0.4, 4.9, 0})
 	return job
 }
@@ -51,7 +51,7 @@ func TestAWholeHostIsJudgedByItsRealSize(t *testing.T) {
 	job.Usage.Mean[cpu] = 0.39
 	best := Decide(job, pool).Best
 	assert.Equal(t, api.Allotment{Count: 2, Groups: 1, Size: node(4, 16)}, job.Allotment(best), "1.95 cores do not fit an m5.large")
-	assert.Equal(t, api.Resources{api.CPU: 3920 * api.Milli, api.Memory: 14162 * api.Mi}, job.RealSize(best))
+	assert.Equal(t, api.Resources{api.CPU: 3920 * api.Milli, api.Memory: 14162 * api.Mi}, job.TaskSize(best))
 }
 
 func TestHostsStandInForFlavors(t *testing.T) {

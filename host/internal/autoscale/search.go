@@ -194,7 +194,7 @@ func (s *search) offer(c *candidate, size, yield, ceiling Vector) {
 	}
 	met := fulfilment(yield, c.need)
 	if best.Count == 0 || met > best.Fulfilment+tolerance || cheaper && met >= best.Fulfilment-tolerance {
-		*best = Offer{Layout{c.Count, c.Groups, size}, yield, met, cost, ceiling.atMost(s.most.Size)}
+		*best = Offer{Layout{c.Count, c.Groups, size}, yield, met, cost, ceiling.atMost(s.most.Size), s.pool.WholeHost}
 	}
 }
 

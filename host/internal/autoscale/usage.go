@@ -51,10 +51,11 @@ func ReadingOf(sample api.Sample) Reading {
 // Clone returns a deep copy.
 func (u Usage) Clone() Usage { return Usage{u.Since, slices.Clone(u.Buckets), maps.Clone(u.Latest)} }
 
-// Add takes a reading, or returns why not. Each task's readings must come in order of time.
+// Add takes a reading, or returns why not. One without a time is from now. One
+// with a time must be later than its task's last, so that a repeat counts once.
 func (u *Usage) Add(reading Reading, now api.Time, window api.Duration) (ignored string) {
-	start := now.Add(-window)
-	switch {
+	start, timed := now.Add(-window), reading.Time != 0
+	switch reading.Time = cmp.Or(reading.Time, now); {
 	case reading.Time < start:
 		return "older than the window"
 	case reading.Time < u.Since:
@@ -63,11 +64,11 @@ func (u *Usage) Add(reading Reading, now api.Time, window api.Duration) (ignored
 	u.Buckets = u.from(start)
 	latest, fresh := u.Latest[reading.Index], false
 	for r, has := range reading.Has {
-		if has && reading.Time > latest[r] {
+		if has && (!timed || reading.Time > latest[r]) {
 			b := u.bucket(reading.Time, window)
 			b.Samples[r]++
 			b.Sum[r] += reading.Amounts[r]
-			latest[r], fresh = reading.Time, true
+			latest[r], fresh = max(latest[r], reading.Time), true
 		}
 	}
 	if !fresh {

@@ -48,8 +48,7 @@ func (c *Core) ring(s subject) {
 	case taskAlarm:
 		c.taskIsDue(c.jobs[s.name].tasks[s.number])
 	case rollAlarm:
-		c.jobs[s.name].rollout.timerAt = 0
-		c.settle(c.jobs[s.name])
+		c.rollIsDue(c.jobs[s.name])
 	case remnantAlarm, blockedAlarm:
 		c.reconsider(c.hosts[s.name])
 	case callAlarm, bootAlarm, giveBackAlarm:

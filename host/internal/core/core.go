@@ -47,6 +47,8 @@ type Core struct {
 	pools []*pool
 	hosts map[string]*host
 	jobs  map[string]*job
+	// autoscaled are the jobs that have autoscale, by ID.
+	autoscaled btree.Map[uint64, *job]
 	// usage is by owner, then pool.
 	usage map[string]map[string]api.Totals
 

@@ -26,6 +26,8 @@ type job struct {
 	// perHost is kept only if the job has a max_per_host.
 	perHost map[*host]int
 	rollout rollout
+	// sampledAt is when its tasks' usage was last read.
+	sampledAt api.Time
 
 	// line is where the job waits, if any of its tasks does.
 	line       *line
@@ -131,6 +133,9 @@ func (j *job) tally(t *record.Task, n int) {
 		if t.Revision != j.Revision {
 			j.Status.Outdated += n
 		}
+		if j.hasOldSize(t) {
+			j.rollout.oldSize += n
+		}
 		j.follower.count(t, n)
 	case api.TaskStopping:
 		j.Status.Stopping += n
@@ -174,7 +179,8 @@ func (c *Core) putJob(spec *api.Job, dryRun bool) (Outcome, error) {
 func (c *Core) addJob(p *pool, stored record.Job) *job {
 	j := &job{Job: stored, pool: p, size: p.fleet.Size(stored.Spec.Size), rule: c.drive.rule}
 	j.Status = api.JobStatus{}
-	j.addPending(*j.Spec.Count)
+	j.addPending(j.Tasks())
+	c.followScaling(j, false)
 	p.jobs++
 	c.jobs[j.Spec.Name] = j
 	c.countJob(j, 1)
@@ -204,6 +210,7 @@ func (c *Core) deleteJob(j *job, why string) {
 	c.countJob(j, -1)
 	j.pool.jobs--
 	delete(c.jobs, j.Spec.Name)
+	c.autoscaled.Delete(j.ID)
 	c.journal.jobs.deleted(j)
 	c.emit(api.EventDeleted, j.Spec.Ref(), why)
 }
@@ -212,7 +219,7 @@ func (c *Core) deleteJob(j *job, why string) {
 func (c *Core) settle(j *job) {
 	c.roll(j)
 	c.requeueJob(j)
-	if ended := j.Status.Done + j.Status.Failed; (ended > 0 && ended == *j.Spec.Count) != (j.Finished != 0) {
+	if ended := j.Status.Done + j.Status.Failed; (ended > 0 && ended == j.Tasks()) != (j.Finished != 0) {
 		c.setFinished(j, j.Finished == 0)
 	}
 }

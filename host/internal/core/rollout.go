@@ -18,6 +18,8 @@ const replacedReason = "the job changed"
 type rollout struct {
 	// down counts tasks that are stopping, or have run and are pending again.
 	down int
+	// oldSize counts the placed tasks that are from before the job's resize.
+	oldSize int
 	// lastStart is the latest start under the present definition.
 	lastStart api.Time
 	// next is an index below which no task is outdated.
@@ -27,6 +29,10 @@ type rollout struct {
 
 // roll stops as many outdated tasks as the job can do without.
 func (c *Core) roll(j *job) {
+	if end := c.resizeEndsAt(j); end != 0 {
+		c.setRollTimer(j, end)
+		return
+	}
 	r := &j.rollout
 	spare := j.Spec.MaxUnavailable - r.down
 	if j.Spec.Gang {
@@ -41,8 +47,11 @@ func (c *Core) roll(j *job) {
 		return
 	}
 	c.setRollTimer(j, 0)
-	for ; spare > 0 && r.next < len(j.tasks); r.next++ {
+	for end := min(len(j.tasks), j.keptEnd()); spare > 0 && r.next < end; r.next++ {
 		if t := j.tasks[r.next]; t != nil && t.State == api.TaskPlaced && t.Revision != j.Revision {
+			if !j.canSpare(t) {
+				return
+			}
 			c.dismiss(t, record.Stop{Then: record.Requeue}, replacedReason)
 			spare--
 		}

@@ -16,26 +16,40 @@ func (c *Core) updateJob(j *job, spec *api.Job, dryRun bool) (Outcome, error) {
 	if spec.Pool != j.Spec.Pool {
 		return Outcome{}, api.ErrConflict.Errorf("pool: job %q is in pool %q; delete it to create it in another", spec.Name, j.Spec.Pool)
 	}
-	sponsor := j.Sponsor
+	ch := j.planChange(spec, c.planResize(j, spec))
 	if spec.Reservation != j.Spec.Reservation || spec.Owner != j.Spec.Owner {
 		var err error
-		if sponsor, err = c.sponsorOf(spec); err != nil {
+		if ch.sponsor, err = c.sponsorOf(spec); err != nil {
 			return Outcome{}, err
 		}
 	}
-	surplus, replaces := j.surplus(*spec.Count), replacesTasks(j.Spec, spec)
-	outcome := Outcome{Change: api.Updated, Restarts: j.restarts(surplus, replaces)}
+	outcome := Outcome{Change: api.Updated, Restarts: j.restarts(ch.surplus, ch.replaces)}
 	if dryRun {
 		return outcome, nil
 	}
 	c.announce(api.Updated, spec)
-	c.changeJob(j, spec, sponsor, surplus, replaces)
+	targetHolds := spec.Autoscale != nil && j.keepsTarget(spec)
+	c.changeJob(j, ch)
+	c.retarget(j, targetHolds)
 	return outcome, nil
 }
 
-func (c *Core) changeJob(j *job, spec *api.Job, sponsor string, surplus []int, replaces bool) {
-	old := j.Spec
-	added, reranked := *spec.Count-*old.Count, spec.Priority != old.Priority
+// jobChange is a job's next definition, with what that does to its tasks.
+type jobChange struct {
+	spec     *api.Job
+	resize   *record.Resize
+	sponsor  string
+	surplus  []int
+	replaces bool
+}
+
+func (j *job) planChange(spec *api.Job, resize *record.Resize) jobChange {
+	return jobChange{spec, resize, j.Sponsor, j.surplus(resize.Tasks(spec)), replacesTasks(j.Spec, spec)}
+}
+
+func (c *Core) changeJob(j *job, ch jobChange) {
+	old, spec, replaces := j.Spec, ch.spec, ch.replaces
+	added, reranked := ch.resize.Tasks(spec)-j.Tasks(), spec.Priority != old.Priority
 	if j.hold != nil && (replaces || reranked) {
 		c.endHold(j.pool, j.hold, "the job changed")
 	}
@@ -44,15 +58,16 @@ func (c *Core) changeJob(j *job, spec *api.Job, sponsor string, surplus []int, r
 		c.releaseClaims(j, 0)
 	}
 	c.countJob(j, -1)
-	c.dropTasks(j, surplus)
+	c.dropTasks(j, ch.surplus)
 	j.addTasks(added)
 	if replaces {
 		c.unfollow(j)
 	}
 	j.redefine(spec, replaces)
+	c.setResize(j, ch.resize)
 	c.countJob(j, 1)
 	if replaces {
-		j.Sponsor, j.Expired = sponsor, j.Expired && old.Reservation == spec.Reservation
+		j.Sponsor, j.Expired = ch.sponsor, j.Expired && old.Reservation == spec.Reservation
 		c.follow(j)
 		c.rerunEnded(j)
 		added = *spec.Count
@@ -70,13 +85,14 @@ func (c *Core) changeJob(j *job, spec *api.Job, sponsor string, surplus []int, r
 func replacesTasks(old, spec *api.Job) bool {
 	rest := *spec
 	rest.Count, rest.Priority, rest.Labels, rest.Grace, rest.MaxUnavailable = old.Count, old.Priority, old.Labels, old.Grace, old.MaxUnavailable
+	rest.Autoscale = old.Autoscale
 	return !reflect.DeepEqual(old, &rest)
 }
 
 // surplus returns, in order, the indexes that a lower count drops: pending tasks, then the highest.
 func (j *job) surplus(count int) []int {
 	var drop []int
-	wanted := *j.Spec.Count - count
+	wanted := j.Tasks() - count
 	for _, pending := range []bool{true, false} {
 		for index := j.Span() - 1; index >= 0 && len(drop) < wanted; index-- {
 			if t := j.task(index); j.has(index) && (t == nil || t.State == api.TaskPending) == pending {

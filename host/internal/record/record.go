@@ -177,13 +177,16 @@ type Job struct {
 	Sponsor string `json:"sponsor,omitempty"`
 	// Expired is set once the end of that reservation has been acted on.
 	Expired bool `json:"expired,omitempty"`
+	// Scaling is set if the job has autoscale, and Resize until it has the tasks of its count and size.
+	Scaling *Scaling `json:"scaling,omitempty"`
+	Resize  *Resize  `json:"resize,omitempty"`
 
 	Status     api.JobStatus `json:"-"`
 	StatusOnly bool          `json:"-"`
 }
 
 // Span is one more than the job's highest index.
-func (j *Job) Span() int { return *j.Spec.Count + len(j.Holes) }
+func (j *Job) Span() int { return j.Tasks() + len(j.Holes) }
 
 // Task is a task that has been placed at least once.
 type Task struct {

@@ -13,7 +13,7 @@ import (
 // Commands returns apply, get, delete, explain, events, task, token, and the commands that change a host.
 func Commands() []*cobra.Command {
 	commands := []*cobra.Command{
-		applyCommand(), getCommand(), deleteCommand(), explainCommand(), eventsCommand(), taskCommand(), tokenCommand(),
+		applyCommand(), getCommand(), deleteCommand(), explainCommand(), suggestCommand(), eventsCommand(), taskCommand(), tokenCommand(),
 		resizeCommand(), drainCommand(), cordonCommand(), uncordonCommand(),
 	}
 	for _, cmd := range commands {

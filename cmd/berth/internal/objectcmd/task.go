@@ -9,7 +9,7 @@ import (
 
 func taskCommand() *cobra.Command {
 	group := &cobra.Command{Use: "task", Short: "Report on tasks that you run yourself"}
-	group.AddCommand(endTaskCommand(), checkpointCommand())
+	group.AddCommand(endTaskCommand(), checkpointCommand(), usageCommand())
 	return group
 }
 

@@ -45,6 +45,7 @@ func writeSummary(w io.Writer, r *sim.Result) error {
 	if err := cmp.Or(writeCost(w, s.Cost), writeTasks(w, r.Tasks), writeReservations(w, r.Reservations)); err != nil {
 		return err
 	}
+	writeAutoscaled(w, r.Autoscaled)
 	writeResults(w, "refused", r.Refused, func(result api.Result) []string { return result.Reasons })
 	writeResults(w, "warned of", r.Warned, func(result api.Result) []string { return result.Warnings })
 	return nil

@@ -50,6 +50,10 @@ func (d *draft) stagePut(ctx context.Context, s *step) error {
 	if err := access.Own(d.user, s.old, object); err != nil {
 		return err
 	}
+	object, err := d.deploy(ctx, object)
+	if err != nil {
+		return err
+	}
 	if s.change = d.changeOf(s.old, object); s.change == api.Unchanged {
 		if s.item.ref.Kind == api.KindStrategy {
 			s.warnings = d.strategies.Behind(s.item.ref.Name)

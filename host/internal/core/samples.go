@@ -1,0 +1,79 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/autoscale"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// clockSkew is how far ahead a reporter's clock may be.
+const clockSkew = api.Duration(time.Minute)
+
+// Meter returns what a placed task uses at present, or nil if that is not known.
+type Meter func(job *record.Job, task *api.Task) api.Resources
+
+func (j *job) sampleDue() api.Time {
+	return max(j.sampledAt, j.Created).Add(j.pool.scaling().SampleInterval)
+}
+
+// SampleUsage takes a sample of each task of the jobs that are due for one.
+func (c *Core) SampleUsage(meter Meter) {
+	var samples []api.Sample
+	for j := range c.scalingJobs {
+		if j.sampleDue() > c.meta.Now {
+			continue
+		}
+		j.sampledAt = c.meta.Now
+		for t := range j.started() {
+			if t.State != api.TaskPlaced {
+				continue
+			}
+			if usage := meter(&j.Job, &t.Task.Task); len(usage) > 0 {
+				samples = append(samples, api.Sample{Job: j.Spec.Name, Index: t.index, Usage: usage})
+			}
+		}
+	}
+	c.ReportUsage(samples)
+}
+
+// ReportUsage takes normalized samples, which it may reorder. A reporter cannot
+// keep up with every change, so a sample that is of no use is counted, not refused.
+func (c *Core) ReportUsage(samples []api.Sample) (receipt api.SampleReceipt) {
+	slices.SortStableFunc(samples, func(a, b api.Sample) int {
+		return cmp.Compare(cmp.Or(a.Time, api.Forever), cmp.Or(b.Time, api.Forever))
+	})
+	copied := map[*job]bool{}
+	for _, sample := range samples {
+		j := c.jobs[sample.Job]
+		ignored := c.uselessSample(j, sample)
+		if ignored == "" {
+			if !copied[j] {
+				scaling := c.editScaling(j)
+				scaling.Usage, copied[j] = scaling.Usage.Clone(), true
+			}
+			ignored = j.Scaling.Usage.Add(autoscale.ReadingOf(sample), c.meta.Now, j.pool.scaling().Window)
+		}
+		receipt.Count(ignored)
+	}
+	return receipt
+}
+
+func (c *Core) uselessSample(j *job, sample api.Sample) string {
+	switch {
+	case j == nil:
+		return "there is no such job"
+	case j.Scaling == nil:
+		return "the job has no autoscale"
+	case j.Resize != nil:
+		return "the job is being resized"
+	case j.task(sample.Index) == nil || j.task(sample.Index).State != api.TaskPlaced:
+		return "no such task is placed"
+	case sample.Time > c.meta.Now.Add(clockSkew):
+		return "its time is in the future"
+	}
+	return ""
+}
