@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine/loop"
+	"github.com/berth-scheduler/berth/host/internal/engine/state"
+	"github.com/berth-scheduler/berth/host/internal/engine/write"
+)
+
+// driverMark names the system whose hosts and jobs the store holds copies of.
+const driverMark = "driver"
+
+// Link is a driver's hold on one run of an engine.
+type Link struct {
+	// State and Writer may be used only within Do.
+	State  *state.State
+	Writer *write.Writer
+	run    *run
+}
+
+// Drive hands the hosts and jobs of the engine behind a service to another system, and
+// forgets the jobs. It refuses if there are any that did not come from that system.
+func Drive(ctx context.Context, of api.Service, system string) (*Link, error) {
+	s, embedded := of.(service)
+	if !embedded {
+		return nil, api.ErrInvalid.Errorf("only an embedded Berth can schedule for %s", system)
+	}
+	r, err := s.running()
+	if err != nil {
+		return nil, err
+	}
+	inline := func(_ context.Context, f func()) (*loop.Receipt, error) { f(); return nil, nil }
+	link := &Link{State: r.state, run: r}
+	link.Writer = write.New(r.state, write.Driver{Do: inline, Now: loop.Now}, write.Observer{Admission: s.metrics.Admission})
+	return link, r.do(ctx, func(st *state.State) error {
+		if st.Marks()[driverMark] != system && !st.Core.Empty() {
+			return api.ErrConflict.Errorf("the store has hosts or jobs that did not come from %s: use another data folder", system)
+		}
+		st.SetMark(driverMark, system)
+		st.Core.Drive(system)
+		return nil
+	})
+}
+
+// Do runs f on the loop. It does not wait for the store, since the other system has the truth.
+func (l *Link) Do(ctx context.Context, f func()) error {
+	_, err := l.run.loop.Do(ctx, f)
+	return err
+}

@@ -1,0 +1,21 @@
+package write
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// Submit creates a job for a driver, as the user who owns it. The other system has
+// granted its priority, so the pool's max_user_priority does not apply.
+func (w *Writer) Submit(ctx context.Context, job *api.Job) error {
+	r := &request{Writer: w, user: api.User{Name: job.Owner, Role: api.RoleUser}}
+	items := []item{prepare(r.user, Write{Object: job})}
+	items[0].edit = func(ctx context.Context, d *draft, s *step) error {
+		s.put = s.item.object
+		return d.admit(ctx, s, s.put, s.old)
+	}
+	err := r.run(ctx, items)
+	return cmp.Or(err, items[0].err)
+}

@@ -1,0 +1,185 @@
+// Package cluster holds Kubernetes' hard rules, other than room: which nodes a pod
+// may use, given the pods that are there. It does no I/O, and one goroutine owns a Cluster.
+package cluster
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Cluster is the nodes, the pods that hold room on them, and what their rules refer to.
+type Cluster struct {
+	sites      map[string]*site
+	namespaces map[string]labels.Set
+	storage    storage
+	// budgets is by namespace, then name. displaced are the tenants that use them up.
+	budgets   map[string]map[string]budget
+	displaced map[*Tenant]struct{}
+
+	// tallies count pods for those that seek a node, and repellers for their own anti-affinity.
+	tallies   map[string]*tally
+	repellers map[string]*repeller
+	// roll changes when the repellers that match a pod may be others.
+	roll uint64
+	// loosened counts the changes that may let any pod onto another node than the one that changed.
+	loosened uint64
+}
+
+// site is a node's name. Pods can be bound to it while there is no such node.
+type site struct {
+	name    string
+	node    *Node
+	tenants []*Tenant
+}
+
+// Tenant is a pod that holds room on a node.
+type Tenant struct {
+	Pod  *Pod
+	site *site
+	// gone is set while it is not counted, and evicting while it is about to be.
+	gone, evicting bool
+}
+
+// Node names where it is.
+func (t *Tenant) Node() string { return t.site.name }
+
+// New returns an empty cluster.
+func New() *Cluster {
+	return &Cluster{
+		sites: map[string]*site{}, namespaces: map[string]labels.Set{}, storage: newStorage(),
+		budgets: map[string]map[string]budget{}, displaced: map[*Tenant]struct{}{},
+		tallies: map[string]*tally{}, repellers: map[string]*repeller{}, roll: 1,
+	}
+}
+
+func (c *Cluster) site(name string) *site {
+	if c.sites[name] == nil {
+		c.sites[name] = &site{name: name}
+	}
+	return c.sites[name]
+}
+
+func (c *Cluster) tidy(s *site) {
+	if s.node == nil && len(s.tenants) == 0 {
+		delete(c.sites, s.name)
+	}
+}
+
+// Node returns a node, or nil.
+func (c *Cluster) Node(name string) *Node {
+	if s := c.sites[name]; s != nil {
+		return s.node
+	}
+	return nil
+}
+
+// Tenants returns a copy of those on a node.
+func (c *Cluster) Tenants(node string) []*Tenant {
+	if s := c.sites[node]; s != nil {
+		return slices.Clone(s.tenants)
+	}
+	return nil
+}
+
+// SetNode adds or changes a node, or with nil removes it.
+func (c *Cluster) SetNode(name string, node *Node) {
+	s := c.site(name)
+	if !node.sameDomains(s.node) {
+		c.outdateTallies()
+	}
+	for _, t := range s.tenants {
+		c.countRepels(t, -1)
+	}
+	s.node = node
+	for _, t := range s.tenants {
+		c.countRepels(t, 1)
+	}
+	c.tidy(s)
+}
+
+// SetNamespace sets a namespace's labels, or with nil removes it.
+func (c *Cluster) SetNamespace(name string, given map[string]string) {
+	if maps.Equal(c.namespaces[name], labels.Set(given)) {
+		return
+	}
+	if c.namespaces[name] = given; given == nil {
+		delete(c.namespaces, name)
+	}
+	c.roll++
+	c.outdateTallies()
+}
+
+// Enter counts a pod on a node.
+func (c *Cluster) Enter(pod *Pod, node string) *Tenant {
+	t := &Tenant{Pod: pod, site: c.site(node)}
+	c.count(t, 1, true)
+	return t
+}
+
+// Leave undoes Enter.
+func (c *Cluster) Leave(t *Tenant) {
+	c.count(t, -1, true)
+	delete(c.displaced, t)
+	if len(t.Pod.repels) > 0 {
+		c.loosened++
+	}
+	if len(t.Pod.claims) > 0 {
+		c.storage.version++
+	}
+	c.tidy(t.site)
+}
+
+// Update gives a tenant a later version of its pod.
+func (c *Cluster) Update(t *Tenant, pod *Pod) {
+	if maps.Equal(t.Pod.Labels, pod.Labels) && t.Pod.DeleteBy == pod.DeleteBy {
+		t.Pod = pod
+		return
+	}
+	c.count(t, -1, true)
+	t.Pod = pod
+	c.count(t, 1, true)
+}
+
+// Try is Enter on trial, which wakes nobody. Untry must follow before any other change.
+func (c *Cluster) Try(pod *Pod, node string) *Tenant {
+	t := &Tenant{Pod: pod, site: c.site(node)}
+	c.count(t, 1, false)
+	return t
+}
+
+// Untry undoes Try.
+func (c *Cluster) Untry(t *Tenant) { c.count(t, -1, false) }
+
+// Suppose counts a tenant as gone, on trial, or as there again.
+func (c *Cluster) Suppose(t *Tenant, gone bool) {
+	if t.gone == gone {
+		return
+	}
+	if t.gone = gone; gone {
+		c.count(t, -1, false)
+	} else {
+		c.count(t, 1, false)
+	}
+	c.noteDisplaced(t)
+}
+
+// count adds a tenant if n is 1, and takes it off if n is -1.
+func (c *Cluster) count(t *Tenant, n int, lasting bool) {
+	s := t.site
+	if n > 0 {
+		s.tenants = append(s.tenants, t)
+	} else {
+		at := slices.Index(s.tenants, t)
+		s.tenants = slices.Delete(s.tenants, at, at+1)
+	}
+	c.storage.countUsers(t.Pod, n)
+	c.countRepels(t, n)
+	if s.node == nil {
+		return
+	}
+	for _, tally := range c.tallies {
+		tally.note(t.Pod, s.node, n, lasting)
+	}
+}

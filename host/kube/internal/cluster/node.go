@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// Node is what scheduling needs of one version of a node. It never changes.
+type Node struct {
+	Name     string
+	Labels   map[string]string
+	Capacity api.Resources
+	Cordoned bool
+
+	// object has only the name and the labels.
+	object *v1.Node
+	// taints are those that keep pods off.
+	taints   []taint
+	features []string
+	attached []v1.UniqueVolumeName
+}
+
+type taint struct {
+	v1.Taint
+	cause string
+}
+
+// NewNode reads a node.
+func NewNode(node *v1.Node) *Node {
+	n := &Node{
+		Name: node.Name, Labels: node.Labels, Capacity: convert(node.Status.Allocatable, mostCapacity, mostDevices),
+		Cordoned: node.Spec.Unschedulable, features: node.Status.DeclaredFeatures,
+		object: &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}},
+	}
+	for _, t := range node.Spec.Taints {
+		if t.TimeAdded = nil; t.Effect == v1.TaintEffectNoSchedule || t.Effect == v1.TaintEffectNoExecute {
+			n.taints = append(n.taints, taint{t, "untolerated taint " + t.ToString()})
+		}
+	}
+	for _, volume := range node.Status.VolumesAttached {
+		n.attached = append(n.attached, volume.Name)
+	}
+	return n
+}
+
+// Equal reports whether two versions of a node are the same to a scheduler. The other may be nil.
+func (n *Node) Equal(other *Node) bool {
+	return n.sameDomains(other) && maps.Equal(n.Capacity, other.Capacity) && n.Cordoned == other.Cordoned &&
+		slices.Equal(n.features, other.features) && slices.Equal(n.attached, other.attached)
+}
+
+func (n *Node) sameDomains(other *Node) bool {
+	return n != nil && other != nil && maps.Equal(n.Labels, other.Labels) && slices.Equal(n.taints, other.taints)
+}

@@ -1,0 +1,212 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corev1 "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// The labels or annotations that Berth reads on a pod.
+const (
+	GangKey        = "berth/gang"
+	GangSizeKey    = "berth/gang-size"
+	AppKey         = "berth/app"
+	ReservationKey = "berth/reservation"
+	DurationKey    = "berth/duration"
+	ClassKey       = "berth/class"
+)
+
+// criticalPriority is the least of Kubernetes' own priority classes.
+const criticalPriority = 2_000_000_000
+
+// Pod is what scheduling needs of one version of a pod. It never changes.
+type Pod struct {
+	Namespace, Name string
+	UID             types.UID
+	Version         string
+	Labels          map[string]string
+	Scheduler, Node string
+	Requests        api.Resources
+	Priority        int
+	Preempts        bool
+	Grace           api.Duration
+	Settings
+	// Created and Started are never zero. DeleteBy is zero unless the pod is terminating.
+	Created, Started, DeleteBy api.Time
+	Gated, Finished, Succeeded bool
+	// Fixture is set for a pod that belongs to its node: a static pod or a DaemonSet's.
+	Fixture bool
+	Status  Status
+	// Flaw says why Berth can never bind it, if that is so.
+	Flaw string
+
+	ports  []port
+	repels []term
+	claims []claimRef
+	// wants is nil once the pod is bound.
+	wants *wants
+}
+
+// Settings are what a pod's labels or annotations ask of Berth.
+type Settings struct {
+	Gang, App, Reservation string
+	GangSize               int
+	Duration               api.Duration
+	Class                  api.Class
+}
+
+// Status is what a pod that is not bound shows of its scheduling.
+type Status struct {
+	Reason, Message, Nominated string
+}
+
+// Key is NAMESPACE/NAME.
+func (p *Pod) Key() string { return p.Namespace + "/" + p.Name }
+
+// NewPod reads a pod.
+func NewPod(pod *v1.Pod) *Pod {
+	spec := &pod.Spec
+	p := &Pod{
+		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Version: pod.ResourceVersion, Labels: pod.Labels,
+		Scheduler: spec.SchedulerName, Node: spec.NodeName, Requests: requestsOf(pod), Priority: int(corev1.PodPriority(pod)),
+		Preempts: spec.PreemptionPolicy == nil || *spec.PreemptionPolicy != v1.PreemptNever, Grace: graceOf(spec),
+		Created: timeOf(&pod.CreationTimestamp), Started: timeOf(cmp.Or(pod.Status.StartTime, &pod.CreationTimestamp)),
+		Gated: len(spec.SchedulingGates) > 0, Succeeded: pod.Status.Phase == v1.PodSucceeded,
+		Fixture: isFixture(pod), Status: statusOf(pod), ports: portsOf(spec), claims: claimsOf(pod),
+	}
+	p.Finished = p.Succeeded || pod.Status.Phase == v1.PodFailed
+	if pod.DeletionTimestamp != nil {
+		p.DeleteBy = timeOf(pod.DeletionTimestamp)
+	}
+	p.readSettings(pod)
+	if spec.Affinity != nil && spec.Affinity.PodAntiAffinity != nil {
+		p.repels = p.terms(spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+	}
+	if p.Node == "" {
+		p.wants = p.readWants(pod)
+	}
+	return p
+}
+
+// Alike reports whether a later version of a pod asks the same, whatever its progress.
+func (p *Pod) Alike(next *Pod) bool {
+	return maps.Equal(p.Labels, next.Labels) && maps.Equal(p.Requests, next.Requests) && p.Settings == next.Settings &&
+		(p.wants == nil || next.wants == nil || p.wants.key == next.wants.key)
+}
+
+func (p *Pod) flawf(format string, args ...any) {
+	p.Flaw = cmp.Or(p.Flaw, fmt.Sprintf(format, args...))
+}
+
+func timeOf(t *metav1.Time) api.Time {
+	const lastYear = 2200
+	switch {
+	case t.Unix() <= 0:
+		return 1
+	case t.Year() > lastYear:
+		return api.Forever
+	}
+	return api.TimeOf(t.Time)
+}
+
+func graceOf(spec *v1.PodSpec) api.Duration {
+	const second = api.Duration(time.Second)
+	if spec.TerminationGracePeriodSeconds == nil {
+		return v1.DefaultTerminationGracePeriodSeconds * second
+	}
+	return min(max(0, api.Duration(*spec.TerminationGracePeriodSeconds)), api.MaxDuration/second) * second
+}
+
+func isFixture(pod *v1.Pod) bool {
+	_, static := pod.Annotations[v1.MirrorPodAnnotationKey]
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return static || owner != nil && owner.Kind == "DaemonSet"
+}
+
+func statusOf(pod *v1.Pod) Status {
+	status := Status{Nominated: pod.Status.NominatedNodeName}
+	if at := slices.IndexFunc(pod.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == v1.PodScheduled }); at >= 0 {
+		status.Reason, status.Message = pod.Status.Conditions[at].Reason, pod.Status.Conditions[at].Message
+	}
+	return status
+}
+
+func (p *Pod) readSettings(pod *v1.Pod) {
+	read := func(key string) string { return cmp.Or(pod.Labels[key], pod.Annotations[key]) }
+	name := func(key string) string {
+		if err := api.CheckName(read(key)); err != nil && read(key) != "" {
+			p.flawf("%s: %v", key, err)
+			return ""
+		}
+		return read(key)
+	}
+	p.Settings = Settings{Gang: name(GangKey), App: name(AppKey), Reservation: name(ReservationKey), Class: sdk.Guaranteed}
+	if size := read(GangSizeKey); p.Gang != "" || size != "" {
+		if p.GangSize, _ = strconv.Atoi(size); p.Gang == "" || p.GangSize < 1 || p.GangSize > api.MaxGang {
+			p.flawf("a gang needs a name in %s and a number from 1 to %d in %s, not %.64q and %.64q", GangKey, api.MaxGang, GangSizeKey, p.Gang, size)
+			p.Gang, p.GangSize = "", 0
+		}
+	}
+	duration, class := read(DurationKey), read(ClassKey)
+	if duration != "" || class != "" {
+		if err := p.readHints(cmp.Or(duration, "0s"), class); err != nil {
+			p.flawf("%s or %s: %v", DurationKey, ClassKey, err)
+		}
+	}
+}
+
+func (p *Pod) readHints(duration, class string) error {
+	parsed, err := api.ParseDuration(duration)
+	if err != nil {
+		return err
+	}
+	job, err := api.Normalize(&api.Job{Name: p.Name, Duration: parsed, Class: api.Class(class)})
+	if err == nil {
+		p.Duration, p.Class = parsed, job.(*api.Job).Class
+	}
+	return err
+}
+
+// port is one that a pod opens on its node. An empty address is every address.
+type port struct {
+	address  string
+	protocol v1.Protocol
+	number   int32
+}
+
+func (a port) clashes(b port) bool {
+	return a.number == b.number && a.protocol == b.protocol && (a.address == b.address || a.address == "" || b.address == "")
+}
+
+func portsOf(spec *v1.PodSpec) (ports []port) {
+	add := func(container *v1.Container) {
+		for _, p := range container.Ports {
+			if p.HostIP == "0.0.0.0" {
+				p.HostIP = ""
+			}
+			if p.HostPort > 0 {
+				ports = append(ports, port{p.HostIP, cmp.Or(p.Protocol, v1.ProtocolTCP), p.HostPort})
+			}
+		}
+	}
+	for i := range spec.Containers {
+		add(&spec.Containers[i])
+	}
+	for i := range spec.InitContainers {
+		if policy := spec.InitContainers[i].RestartPolicy; policy != nil && *policy == v1.ContainerRestartPolicyAlways {
+			add(&spec.InitContainers[i])
+		}
+	}
+	return ports
+}

@@ -1,0 +1,212 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Seeker is a pod that is not bound, with the counts that its rules need. Release it when done.
+type Seeker struct {
+	cluster *Cluster
+	pod     *Pod
+	// near, apart and spreads match the pod's affinity, anti-affinity and spread constraints.
+	near, apart, spreads []check
+	// repellers are those that matched the pod at the cluster's roll.
+	repellers []*repeller
+	roll      uint64
+	volumes   volumeNeeds
+}
+
+type check struct {
+	*tally
+	cause string
+}
+
+// Seek prepares a pod that is not bound.
+func (c *Cluster) Seek(p *Pod) *Seeker {
+	s := &Seeker{cluster: c, pod: p}
+	// A pod counts for affinity only if it matches every term.
+	all := "near"
+	for _, t := range p.wants.seeks {
+		all += t.key
+	}
+	for _, t := range p.wants.seeks {
+		shared := c.share(&tally{key: all + t.topology, topology: t.topology, counts: func(other *Pod) bool { return c.sought(p, other) }})
+		s.near = append(s.near, check{shared, "pod affinity on " + t.topology})
+	}
+	for _, t := range p.repels {
+		shared := c.share(&tally{key: "apart" + t.key, topology: t.topology, counts: func(other *Pod) bool { return c.matches(&t, other) }})
+		s.apart = append(s.apart, check{shared, "pod anti-affinity on " + t.topology})
+	}
+	for _, constraint := range p.wants.spreads {
+		s.spreads = append(s.spreads, check{c.share(spreadTally(p, constraint)), "topology spread on " + constraint.topology})
+	}
+	return s
+}
+
+func (c *Cluster) matches(t *term, p *Pod) bool { return t.matches(p, c.namespaces[p.Namespace]) }
+
+func (c *Cluster) sought(by, p *Pod) bool {
+	return !slices.ContainsFunc(by.wants.seeks, func(t term) bool { return !c.matches(&t, p) })
+}
+
+// spreadTally counts on the nodes that have the labels of all the pod's constraints. As
+// in kube-scheduler, a selector that is empty counts nothing.
+func spreadTally(p *Pod, s spread) *tally {
+	w := p.wants
+	topologies := make([]string, len(w.spreads))
+	for i, other := range w.spreads {
+		topologies[i] = other.topology
+	}
+	return &tally{
+		key:      fmt.Sprintf("spread %q %q %q %q %t %t %s", p.Namespace, s.pods.String(), s.topology, topologies, s.heedsAffinity, s.heedsTaint, w.nodesKey),
+		topology: s.topology,
+		counts: func(other *Pod) bool {
+			return other.Namespace == p.Namespace && other.DeleteBy == 0 && !s.pods.Empty() && s.pods.Matches(labels.Set(other.Labels))
+		},
+		covers: func(n *Node) bool {
+			return !slices.ContainsFunc(topologies, func(label string) bool { return !labels.Set(n.Labels).Has(label) }) &&
+				(!s.heedsAffinity || w.selects(n)) && (!s.heedsTaint || w.untolerated(n) == "")
+		},
+	}
+}
+
+// Release ends the counting for this pod.
+func (s *Seeker) Release() {
+	for _, check := range slices.Concat(s.near, s.apart, s.spreads) {
+		s.cluster.unshare(check.tally)
+	}
+}
+
+// Key is equal for pods that meet the same obstacles.
+func (s *Seeker) Key() string { return s.pod.wants.key }
+
+// Version rises with each change that may have lifted an obstacle on another node than the one that changed.
+func (s *Seeker) Version() uint64 {
+	version := s.cluster.loosened
+	for _, checks := range [...][]check{s.near, s.apart, s.spreads} {
+		for _, check := range checks {
+			version += check.version
+		}
+	}
+	if len(s.pod.claims) > 0 {
+		version += s.cluster.storage.version
+	}
+	return version
+}
+
+// Blocker says what keeps the pod off every node, if anything does, and whether that is beyond Berth.
+func (s *Seeker) Blocker() (cause string, unsupported bool) {
+	if s.pod.Flaw != "" {
+		return s.pod.Flaw, true
+	}
+	s.cluster.storage.resolve(s.pod, &s.volumes)
+	return s.volumes.blocker, s.volumes.unsupported
+}
+
+// Obstacle says what keeps the pod off a node, room aside, and whether it would stay if all pods left.
+func (s *Seeker) Obstacle(node string) (cause string, lasting bool) {
+	at := s.cluster.sites[node]
+	if at == nil || at.node == nil {
+		return "the node is gone", true
+	}
+	if cause := s.lastingObstacle(at.node); cause != "" {
+		return cause, true
+	}
+	for _, obstacle := range [...]func(*Seeker, *site) string{
+		(*Seeker).portInUse, (*Seeker).volumeInTheWay, (*Seeker).tooSkewed, (*Seeker).lonely, (*Seeker).repelled,
+	} {
+		if cause := obstacle(s, at); cause != "" {
+			return cause, false
+		}
+	}
+	return "", false
+}
+
+func (s *Seeker) lastingObstacle(n *Node) string {
+	if cause, _ := s.Blocker(); cause != "" {
+		return cause
+	}
+	if cause := s.pod.Excludes(n); cause != "" {
+		return cause
+	}
+	for _, checks := range [...][]check{s.spreads, s.near} {
+		for _, check := range checks {
+			if _, labelled := n.Labels[check.topology]; !labelled {
+				return "no label " + check.topology
+			}
+		}
+	}
+	return s.volumes.outOfReach(n)
+}
+
+func (s *Seeker) portInUse(at *site) string {
+	for _, wanted := range s.pod.ports {
+		for _, t := range at.tenants {
+			if slices.ContainsFunc(t.Pod.ports, wanted.clashes) {
+				return fmt.Sprintf("host port %d/%s is in use", wanted.number, wanted.protocol)
+			}
+		}
+	}
+	return ""
+}
+
+func (s *Seeker) volumeInTheWay(at *site) string { return s.cluster.storage.obstacle(&s.volumes, at) }
+
+func (s *Seeker) tooSkewed(at *site) string {
+	for i, check := range s.spreads {
+		constraint, t := &s.pod.wants.spreads[i], s.cluster.current(check.tally)
+		skew := t.domains[at.node.Labels[t.topology]]
+		if constraint.pods.Matches(labels.Set(s.pod.Labels)) {
+			skew++
+		}
+		if len(t.domains) >= constraint.minDomains {
+			skew -= t.least()
+		}
+		if skew > constraint.maxSkew {
+			return check.cause
+		}
+	}
+	return ""
+}
+
+// lonely lets the first of a set of pods that seek each other go anywhere.
+func (s *Seeker) lonely(at *site) (cause string) {
+	anywhere := 0
+	for _, check := range s.near {
+		t := s.cluster.current(check.tally)
+		if anywhere += t.total; cause == "" && t.domains[at.node.Labels[t.topology]] == 0 {
+			cause = check.cause
+		}
+	}
+	if cause != "" && anywhere == 0 && s.cluster.sought(s.pod, s.pod) {
+		return ""
+	}
+	return cause
+}
+
+func (s *Seeker) repelled(at *site) string {
+	c := s.cluster
+	for _, check := range s.apart {
+		if domain, labelled := at.node.Labels[check.topology]; labelled && c.current(check.tally).domains[domain] > 0 {
+			return check.cause
+		}
+	}
+	if s.roll != c.roll {
+		s.roll, s.repellers = c.roll, s.repellers[:0]
+		for _, r := range c.repellers {
+			if c.matches(&r.term, s.pod) {
+				s.repellers = append(s.repellers, r)
+			}
+		}
+	}
+	cause := ""
+	for _, r := range s.repellers {
+		if domain, labelled := at.node.Labels[r.topology]; labelled && r.domains[domain] > 0 {
+			cause = max(cause, r.cause)
+		}
+	}
+	return cause
+}

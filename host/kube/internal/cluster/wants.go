@@ -1,0 +1,217 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/nodedeclaredfeatures/features"
+	featuretypes "k8s.io/component-helpers/nodedeclaredfeatures/types"
+	corev1 "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// wants are a pod's hard constraints on its node.
+type wants struct {
+	// key is equal for pods that meet the same obstacles, and nodesKey for those that select and tolerate the same nodes.
+	key, nodesKey string
+	selector      api.Selector
+	nodes         nodeaffinity.RequiredNodeAffinity
+	tolerations   []v1.Toleration
+	features      []string
+	seeks         []term
+	spreads       []spread
+}
+
+// term is one of a pod's affinity or anti-affinity.
+type term struct {
+	key, topology string
+	namespaces    []string
+	// spaces selects further namespaces, by their labels.
+	spaces, pods labels.Selector
+}
+
+// spread is a topology spread constraint that must hold.
+type spread struct {
+	topology                  string
+	pods                      labels.Selector
+	maxSkew, minDomains       int
+	heedsAffinity, heedsTaint bool
+}
+
+func (p *Pod) readWants(pod *v1.Pod) *wants {
+	spec := &pod.Spec
+	w := &wants{nodes: nodeaffinity.GetRequiredNodeAffinity(pod), tolerations: spec.Tolerations, selector: api.Selector{}}
+	for label, value := range spec.NodeSelector {
+		w.selector[label] = api.Values{value}
+	}
+	nodeRules := v1.PodSpec{NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations}
+	if affinity := spec.Affinity; affinity != nil {
+		nodeRules.Affinity = &v1.Affinity{NodeAffinity: affinity.NodeAffinity}
+		w.narrowSelector(affinity.NodeAffinity)
+		if affinity.PodAffinity != nil {
+			w.seeks = p.terms(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+		}
+	}
+	for _, constraint := range spec.TopologySpreadConstraints {
+		if constraint.WhenUnsatisfiable != v1.ScheduleAnyway {
+			w.spreads = append(w.spreads, p.spread(constraint))
+		}
+	}
+	for _, feature := range features.AllFeatures {
+		if feature.InferForScheduling(&featuretypes.PodInfo{Spec: spec, Status: &pod.Status}) {
+			w.features = append(w.features, feature.Name())
+		}
+	}
+	p.findUnsupported(spec)
+	w.nodesKey = digest(&nodeRules)
+	rest := v1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Labels: p.Labels},
+		Spec:       v1.PodSpec{Affinity: spec.Affinity, TopologySpreadConstraints: spec.TopologySpreadConstraints},
+	}
+	w.key = w.nodesKey + digest(&rest) + fmt.Sprint(p.ports, p.claims, w.features, p.Flaw)
+	return w
+}
+
+// digest relies on the generated code, which writes maps in order and cannot fail.
+func digest(message interface{ Marshal() ([]byte, error) }) string {
+	encoded, _ := message.Marshal()
+	sum := sha256.Sum256(encoded)
+	return string(sum[:16])
+}
+
+// narrowSelector adds what the core's selectors can say of a node affinity, since they are indexed.
+func (w *wants) narrowSelector(affinity *v1.NodeAffinity) {
+	if affinity == nil || affinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return
+	}
+	terms := affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	if len(terms) != 1 {
+		return
+	}
+	for _, wanted := range terms[0].MatchExpressions {
+		if wanted.Operator == v1.NodeSelectorOpIn && len(wanted.Values) > 0 && w.selector[wanted.Key] == nil {
+			w.selector[wanted.Key] = wanted.Values
+		}
+	}
+}
+
+// Selector is implied by the constraints of a pod that is not bound. It must not be changed.
+func (p *Pod) Selector() api.Selector { return p.wants.selector }
+
+func (p *Pod) findUnsupported(spec *v1.PodSpec) {
+	if len(spec.ResourceClaims) > 0 {
+		p.flawf("Berth cannot evaluate spec.resourceClaims (dynamic resource allocation)")
+	}
+	if spec.SchedulingGroup != nil {
+		p.flawf("Berth cannot evaluate spec.schedulingGroup: use %s and %s", GangKey, GangSizeKey)
+	}
+	for i := range spec.Volumes {
+		if kind := inlineDisk(&spec.Volumes[i].VolumeSource); kind != "" {
+			p.flawf("Berth cannot evaluate the limits of volume %s, of type %s: use a claim on a CSI volume", spec.Volumes[i].Name, kind)
+		}
+	}
+}
+
+func (p *Pod) labelSelector(given *metav1.LabelSelector) labels.Selector {
+	selector, err := metav1.LabelSelectorAsSelector(given)
+	if err != nil {
+		p.flawf("Berth cannot evaluate a label selector: %v", err)
+		return labels.Nothing()
+	}
+	return selector
+}
+
+// terms need no matchLabelKeys: the API server has merged those into the selectors.
+func (p *Pod) terms(given []v1.PodAffinityTerm) (terms []term) {
+	for _, t := range given {
+		if len(t.Namespaces) == 0 && t.NamespaceSelector == nil {
+			t.Namespaces = []string{p.Namespace}
+		}
+		terms = append(terms, term{digest(&t), t.TopologyKey, t.Namespaces, p.labelSelector(t.NamespaceSelector), p.labelSelector(t.LabelSelector)})
+	}
+	return terms
+}
+
+func (p *Pod) spread(given v1.TopologySpreadConstraint) spread {
+	s := spread{
+		topology: given.TopologyKey, pods: p.labelSelector(given.LabelSelector), maxSkew: int(given.MaxSkew),
+		heedsAffinity: given.NodeAffinityPolicy == nil || *given.NodeAffinityPolicy == v1.NodeInclusionPolicyHonor,
+		heedsTaint:    given.NodeTaintsPolicy != nil && *given.NodeTaintsPolicy == v1.NodeInclusionPolicyHonor,
+	}
+	if given.MinDomains != nil {
+		s.minDomains = int(*given.MinDomains)
+	}
+	own := labels.Set{}
+	maps.Copy(own, p.Labels)
+	maps.DeleteFunc(own, func(label, _ string) bool { return !slices.Contains(given.MatchLabelKeys, label) })
+	requirements, _ := labels.SelectorFromValidatedSet(own).Requirements()
+	s.pods = s.pods.Add(requirements...)
+	return s
+}
+
+func (w *wants) selects(n *Node) bool {
+	// An error is a term that cannot be parsed, which matches no node.
+	matches, _ := w.nodes.Match(n.object)
+	return matches
+}
+
+func (w *wants) tolerates(t *v1.Taint) bool {
+	// Only an API server that allows the operators Lt and Gt stores them.
+	return corev1.TolerationsTolerateTaint(klog.Logger{}, w.tolerations, t, true)
+}
+
+func (w *wants) untolerated(n *Node) (cause string) {
+	for i := range n.taints {
+		if !w.tolerates(&n.taints[i].Taint) {
+			return n.taints[i].cause
+		}
+	}
+	return ""
+}
+
+var cordon = v1.Taint{Key: v1.TaintNodeUnschedulable, Effect: v1.TaintEffectNoSchedule}
+
+// Excludes says why a pod that is not bound cannot use a node, as far as those two alone decide.
+func (p *Pod) Excludes(n *Node) (cause string) {
+	w := p.wants
+	if n.Cordoned && !w.tolerates(&cordon) {
+		return "cordoned"
+	}
+	if cause := w.untolerated(n); cause != "" {
+		return cause
+	}
+	if !w.selects(n) {
+		return "node affinity does not match"
+	}
+	for _, feature := range w.features {
+		if !slices.Contains(n.features, feature) {
+			return "does not declare the feature " + feature
+		}
+	}
+	return ""
+}
+
+// NodesKey is equal for pods that are not bound, and that select and tolerate the same nodes.
+func (p *Pod) NodesKey() string { return p.wants.nodesKey }
+
+// Solitary reports whether two such pods could never share a node.
+func (p *Pod) Solitary() bool {
+	return len(p.ports) > 0 || slices.ContainsFunc(p.repels, func(t term) bool { return t.matches(p, nil) })
+}
+
+// Sociable reports whether a pod that is not bound has constraints that depend on other pods or on volumes.
+func (p *Pod) Sociable() bool {
+	return len(p.ports)+len(p.repels)+len(p.claims)+len(p.wants.seeks)+len(p.wants.spreads) > 0
+}
+
+func (t *term) matches(p *Pod, namespaceLabels labels.Set) bool {
+	return (slices.Contains(t.namespaces, p.Namespace) || t.spaces.Matches(namespaceLabels)) && t.pods.Matches(labels.Set(p.Labels))
+}

@@ -1,0 +1,148 @@
+// Package kube schedules the pods of a Kubernetes cluster with an embedded Berth.
+//
+// Nodes are mirrored as hosts and pods as jobs. The API server has the truth: each
+// term of leadership lists the cluster afresh, and nothing stored decides anything.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/berth-scheduler/berth/host"
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine"
+)
+
+// The defaults and bounds of Options.
+const (
+	DefaultName           = "berth"
+	DefaultLeaseNamespace = "kube-system"
+	DefaultLeaseDuration  = 15 * time.Second
+	MinLeaseDuration      = 2 * time.Second
+	DefaultCallTimeout    = 10 * time.Second
+)
+
+const system = "Kubernetes"
+
+// Options configure a Scheduler. The zero value works.
+type Options struct {
+	// Name is the schedulerName of the pods to schedule, and the name of the Lease.
+	Name           string
+	LeaseNamespace string
+	// LeaseDuration is how long a silent leader keeps its place, in whole seconds.
+	LeaseDuration time.Duration
+	// CallTimeout bounds each write to the API server.
+	CallTimeout time.Duration
+	// Logger is silent if nil.
+	Logger *slog.Logger
+}
+
+// Scheduler binds pods while it is the leader.
+type Scheduler struct {
+	Options
+	berth    *host.Berth
+	client   kubernetes.Interface
+	identity string
+}
+
+// Config finds a cluster as kubectl does: by the file, else $KUBECONFIG or ~/.kube/config,
+// else the service account of the pod that it runs in. An empty context is the current one.
+func Config(kubeconfig, context string) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no Kubernetes cluster is configured: name a kubeconfig file, or run in a pod")
+	}
+	return config, err
+}
+
+// connect leaves it to the API server to limit the rate: the number of calls under way is bounded here.
+func connect(config *rest.Config) (kubernetes.Interface, error) {
+	config = rest.CopyConfig(config)
+	config.QPS, config.UserAgent, config.ContentType = -1, "berth", runtime.ContentTypeProtobuf
+	return kubernetes.NewForConfig(config)
+}
+
+// New checks that the cluster can be read, and takes over the hosts and jobs of a
+// Berth, which must have none of its own. From then on its API refuses to change them.
+func New(ctx context.Context, berth *host.Berth, config *rest.Config, opts Options) (*Scheduler, error) {
+	opts.Name, opts.LeaseNamespace = cmp.Or(opts.Name, DefaultName), cmp.Or(opts.LeaseNamespace, DefaultLeaseNamespace)
+	opts.LeaseDuration, opts.CallTimeout = cmp.Or(opts.LeaseDuration, DefaultLeaseDuration), cmp.Or(opts.CallTimeout, DefaultCallTimeout)
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	client, err := connect(config)
+	if err != nil {
+		return nil, err
+	}
+	machine, _ := os.Hostname() // The rest makes it unique.
+	s := &Scheduler{Options: opts, berth: berth, client: client, identity: fmt.Sprintf("%.100s_%.8s", machine, rand.Text())}
+	if err := s.checkAccess(ctx); err != nil {
+		return nil, fmt.Errorf("the cluster at %s: %w", config.Host, err)
+	}
+	_, err = engine.Drive(ctx, berth.Service, system)
+	return s, err
+}
+
+func (o *Options) check() error {
+	switch flaws := validation.IsDNS1123Subdomain(o.Name); {
+	case len(flaws) > 0:
+		return api.ErrInvalid.Errorf("the scheduler's name %q: %s", o.Name, strings.Join(flaws, "; "))
+	case o.LeaseDuration < MinLeaseDuration || o.LeaseDuration > time.Hour || o.LeaseDuration%time.Second != 0:
+		return api.ErrInvalid.Errorf("the lease's duration must be whole seconds, from %s to 1h", MinLeaseDuration)
+	case o.CallTimeout < 0:
+		return api.ErrInvalid.Errorf("the timeout of calls must not be negative")
+	}
+	return nil
+}
+
+// Run schedules whenever it holds the Lease, until the context ends. It then
+// waits for the bindings that are under way, and gives the Lease up.
+func (s *Scheduler) Run(ctx context.Context) error {
+	ctx = logr.NewContextWithSlogLogger(ctx, s.Logger)
+	for ctx.Err() == nil {
+		if err := s.campaign(ctx, s.lead); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lead runs one term after another, until the context ends with the leadership.
+func (s *Scheduler) lead(ctx context.Context, held *lease) {
+	for ctx.Err() == nil {
+		link, err := engine.Drive(ctx, s.berth.Service, system)
+		if err == nil {
+			err = newTerm(s, link, held).run(ctx)
+		}
+		if ctx.Err() == nil {
+			s.Logger.Warn("starting again from the cluster's state", "reason", err)
+			pause(ctx, time.Second)
+		}
+	}
+	// A standby has no jobs. This fails only if the engine has stopped, and they have gone with it.
+	_, _ = engine.Drive(context.WithoutCancel(ctx), s.berth.Service, system)
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

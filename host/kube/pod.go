@@ -1,0 +1,191 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/host/kube/internal/cluster"
+)
+
+// phase is how far a pod has come. From placed to bound it holds room.
+type phase int
+
+const (
+	waiting phase = iota
+	// placed has a node that only Berth knows of.
+	placed
+	// sent has a binding for its present version, which may yet succeed.
+	sent
+	bound
+	// succeeded is kept only to count towards its gang.
+	succeeded
+)
+
+// pod is the latest version of a pod, with what Berth is doing about it.
+type pod struct {
+	*cluster.Pod
+	phase phase
+	group *group
+	// index is that of its task, or -1.
+	index int
+	// seeker is set until it is bound, and tenant while it holds room.
+	seeker *cluster.Seeker
+	tenant *cluster.Tenant
+
+	// attempts counts the bindings that were sent for its present place, and failure says what became of the last.
+	attempts int
+	failure  string
+	// reported is the version for which a status is being written.
+	reported string
+
+	// doom is why it is to be evicted, and evicted is set once that has been asked for.
+	doom    string
+	evicted bool
+	// reprieve is why its last eviction failed. None is tried until reprieveEnds.
+	reprieve     string
+	reprieveEnds time.Time
+}
+
+func (t *term) inGang(p *cluster.Pod) bool { return p.Gang != "" && p.Scheduler == t.Name }
+
+// groupName is empty for a pod that is of no concern.
+func (t *term) groupName(p *cluster.Pod) string {
+	switch {
+	case p == nil, p.Finished && (!p.Succeeded || !t.inGang(p)):
+		return ""
+	case p.Node == "" && (p.Scheduler != t.Name || p.Gated || p.DeleteBy != 0):
+		return ""
+	case t.inGang(p):
+		return jobName(p.Namespace, p.Gang, gangSuffix)
+	}
+	return jobName(p.Namespace, p.Name, "")
+}
+
+// setPod takes in a version of a pod, or nil for one that is gone.
+func (t *term) setPod(key string, next *cluster.Pod) {
+	p, name := t.pods[key], t.groupName(next)
+	switch {
+	case p != nil && name == p.group.name && next.UID == p.UID && next.Finished == p.Finished:
+		t.updatePod(p, next)
+		return
+	case p != nil:
+		t.removePod(p)
+	}
+	if name != "" {
+		t.addPod(name, next)
+	}
+}
+
+func (t *term) addPod(groupName string, next *cluster.Pod) {
+	g := t.groups[groupName]
+	if g == nil {
+		g = &group{term: t, name: groupName, gang: t.inGang(next)}
+		t.groups[groupName] = g
+	}
+	p := &pod{Pod: next, group: g, index: -1}
+	if next.Finished {
+		p.phase = succeeded
+	}
+	if p.phase != succeeded || g.seeks() {
+		t.dissolve(g)
+	}
+	t.pods[next.Key()], g.members = p, append(g.members, p)
+	switch {
+	case p.phase == succeeded:
+	case next.Node != "":
+		p.phase, p.tenant = bound, t.cluster.Enter(next, next.Node)
+	default:
+		p.seeker, g.retryAt = t.cluster.Seek(next), time.Time{}
+	}
+}
+
+func (t *term) removePod(p *pod) {
+	g := p.group
+	// The rest of a gang that runs need not be installed again for each member that goes.
+	if len(g.members) == 1 || g.seeks() {
+		t.dissolve(g)
+	} else if p.index >= 0 {
+		t.core.Gone(g.name, p.index)
+	}
+	t.vacate(p)
+	p.stopSeeking()
+	delete(t.pods, p.Key())
+	g.members = slices.DeleteFunc(g.members, func(other *pod) bool { return other == p })
+}
+
+func (p *pod) stopSeeking() {
+	if p.seeker != nil {
+		p.seeker.Release()
+		p.seeker = nil
+	}
+}
+
+// vacate takes a pod off its node.
+func (t *term) vacate(p *pod) {
+	if p.tenant != nil {
+		t.cluster.Leave(p.tenant)
+	}
+	p.phase, p.tenant, p.attempts, p.doom, p.evicted = waiting, nil, 0, "", false
+	delete(t.doubted, p)
+	delete(t.doomed, p)
+}
+
+// withdraw frees the room of a pod that no binding can bind any more.
+func (t *term) withdraw(p *pod) {
+	t.dissolve(p.group)
+	t.vacate(p)
+}
+
+func (t *term) updatePod(p *pod, next *cluster.Pod) {
+	old := p.Pod
+	if next.Version == old.Version || p.phase == succeeded {
+		return
+	}
+	alike := old.Alike(next)
+	if !alike {
+		t.dissolve(p.group)
+	}
+	if p.Pod = next; next.Node != "" {
+		t.updateBound(p, old)
+		return
+	}
+	if !alike {
+		t.vacate(p)
+		p.stopSeeking()
+		p.seeker, p.group.retryAt = t.cluster.Seek(next), time.Time{}
+	}
+	if p.phase == sent {
+		t.bindingVoid(p)
+	}
+}
+
+func (t *term) updateBound(p *pod, old *cluster.Pod) {
+	g := p.group
+	if p.tenant == nil || p.tenant.Node() != p.Node {
+		t.withdraw(p)
+		p.tenant = t.cluster.Enter(p.Pod, p.Node)
+	}
+	t.cluster.Update(p.tenant, p.Pod)
+	p.stopSeeking()
+	delete(t.doubted, p)
+	if p.phase == sent {
+		g.failures = 0
+		t.calls.event(p.Pod, v1.EventTypeNormal, "Scheduled", fmt.Sprintf("Successfully assigned %s to %s", p.Key(), p.Node))
+	}
+	if p.phase = bound; g.padded && !g.seeks() {
+		t.dissolve(g)
+	}
+	if p.DeleteBy != old.DeleteBy && p.index >= 0 {
+		t.leaving(p)
+	}
+}
+
+// leaving tells the core of a pod that is terminating, or about to be.
+func (t *term) leaving(p *pod) {
+	by := cmp.Or(p.DeleteBy, t.link.State.Now().Add(p.Grace))
+	t.core.Leaving(p.group.name, p.index, by, cmp.Or(p.doom, "its pod is being deleted"))
+}

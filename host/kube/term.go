@@ -1,0 +1,179 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/core"
+	"github.com/berth-scheduler/berth/host/internal/engine"
+	"github.com/berth-scheduler/berth/host/internal/engine/state"
+	"github.com/berth-scheduler/berth/host/kube/internal/cluster"
+)
+
+const (
+	// turnGap lets news gather, so that a burst of pods costs few commits.
+	turnGap = 5 * time.Millisecond
+	// turnTime bounds the admissions, and the explanations, of one turn.
+	turnTime = 10 * time.Millisecond
+	// tick is how often the pods that wait are seen to.
+	tick = 100 * time.Millisecond
+)
+
+var errLapsed = errors.New("the lease ran out before it was renewed")
+
+// term is one unbroken spell as the leader. Other goroutines only post to it: all
+// the rest happens on the engine's loop, in a turn or in a call from the core.
+type term struct {
+	*Scheduler
+	link   *engine.Link
+	core   *core.Core
+	calls  *calls
+	inbox  inbox
+	policy *state.Policy
+
+	cluster *cluster.Cluster
+	pods    map[string]*pod
+	groups  map[string]*group
+	// stale has the resources whose watch is broken. Nothing is bound or evicted while there are any.
+	stale          map[string]bool
+	budgetsChanged bool
+
+	// dissolved are the groups to install at the end of this turn, and astray those to dissolve first.
+	dissolved, astray []*group
+	// applicants wait for admission, and placed for their turn to be bound.
+	applicants, placed []*group
+	waiting            map[*group]struct{}
+	// doubted are the pods whose binding has an unknown outcome, and doomed those to evict.
+	doubted, doomed map[*pod]struct{}
+	// binds and reports count the calls under way.
+	binds, reports int
+	nextTick       time.Time
+}
+
+func newTerm(s *Scheduler, link *engine.Link, held *lease) *term {
+	t := &term{
+		Scheduler: s, link: link, core: link.State.Core, inbox: inbox{wake: make(chan struct{}, 1)},
+		cluster: cluster.New(), pods: map[string]*pod{}, groups: map[string]*group{}, stale: map[string]bool{},
+		waiting: map[*group]struct{}{}, doubted: map[*pod]struct{}{}, doomed: map[*pod]struct{}{},
+	}
+	t.calls = newCalls(s, held, t.post)
+	return t
+}
+
+type inbox struct {
+	mu   sync.Mutex
+	news []func(*term)
+	wake chan struct{}
+}
+
+// post asks for a turn, in which all these changes happen together.
+func (t *term) post(changes ...func(*term)) {
+	t.inbox.mu.Lock()
+	t.inbox.news = append(t.inbox.news, changes...)
+	t.inbox.mu.Unlock()
+	select {
+	case t.inbox.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (in *inbox) take() (news []func(*term)) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	news, in.news = in.news, nil
+	return news
+}
+
+// run returns why the term has ended, once none of its calls is under way.
+func (t *term) run(ctx context.Context) error {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	for _, source := range sources(t.client) {
+		t.stale[source.resource] = true
+		f := &feed{source: source, term: t, known: map[cache.ObjectName]struct{}{}}
+		workers.Go(func() { f.follow(ctx) })
+	}
+	t.calls.start(ctx, &workers)
+	for ticks := time.Tick(tick); !t.calls.lapsed(); time.Sleep(turnGap) {
+		select {
+		case <-t.inbox.wake:
+		case <-ticks:
+		}
+		if err := t.link.Do(ctx, func() { t.turn(ctx) }); err != nil {
+			return err
+		}
+	}
+	return errLapsed
+}
+
+// turn takes in every fact before it lets anything be decided on them.
+func (t *term) turn(ctx context.Context) {
+	for _, change := range t.inbox.take() {
+		change(t)
+	}
+	t.installAll()
+	now := time.Now()
+	if len(t.stale) > 0 || !t.calls.allowed(now) {
+		return
+	}
+	t.evictAll()
+	t.dispatch()
+	t.installAll()
+	t.admitSome(ctx)
+	t.core.Rouse()
+	if now.After(t.nextTick) {
+		t.nextTick = now.Add(tick / 2)
+		t.attend(now)
+	}
+}
+
+func (t *term) listed(resource string) {
+	if resource == "nodes" {
+		for _, name := range t.core.HostNames() {
+			if t.cluster.Node(name) == nil {
+				t.dropHost(name)
+			}
+		}
+	}
+	if delete(t.stale, resource); len(t.stale) == 0 {
+		t.Logger.Info("scheduling", "name", t.Name, "nodes", len(t.core.HostNames()), "pods", len(t.pods))
+	}
+}
+
+// setNode takes in a node, or nil for one that is gone.
+func (t *term) setNode(name string, node *cluster.Node) {
+	old := t.cluster.Node(name)
+	if node == old || node != nil && node.Equal(old) {
+		return
+	}
+	if node != nil {
+		if err := t.core.MirrorHost(hostOf(node)); err != nil {
+			t.Logger.Error("a node cannot be used", "node", name, "error", err)
+			node = nil
+		}
+	}
+	for _, tenant := range t.cluster.Tenants(name) {
+		p := t.pods[tenant.Pod.Key()]
+		if old == nil || node == nil || p.phase == placed {
+			t.dissolve(p.group)
+		}
+		if node == nil && p.phase == sent {
+			t.doubt(p, "its node was deleted")
+		}
+	}
+	if t.cluster.SetNode(name, node); node == nil {
+		t.dropHost(name)
+	}
+}
+
+func (t *term) dropHost(name string) {
+	// The only refusal is for a host that is not there.
+	_ = t.core.AsDriver(nil, func() error { return t.core.Delete(api.Ref{Kind: api.KindHost, Name: name}, true) })
+}

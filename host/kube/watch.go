@@ -1,0 +1,200 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/berth-scheduler/berth/host/kube/internal/cluster"
+)
+
+// The wait before a list is repeated doubles, until a watch has lasted.
+const (
+	firstRelist = 100 * time.Millisecond
+	lastRelist  = 5 * time.Second
+)
+
+// source is a kind of object that decisions depend on.
+type source struct {
+	resource string
+	client   rest.Interface
+	example  runtime.Object
+	// read digests an object off the loop, or nil for one that is gone, and returns what to do on it.
+	read func(name cache.ObjectName, object any) func(*term)
+}
+
+func sourceOf[T any, P interface {
+	*T
+	runtime.Object
+}](resource string, client rest.Interface, read func(cache.ObjectName, P) func(*term)) source {
+	return source{resource, client, P(new(T)), func(name cache.ObjectName, object any) func(*term) {
+		typed, _ := object.(P)
+		return read(name, typed)
+	}}
+}
+
+func unlessNil[T, R any](object *T, read func(*T) *R) *R {
+	if object == nil {
+		return nil
+	}
+	return read(object)
+}
+
+func sources(client kubernetes.Interface) []source {
+	core := client.CoreV1().RESTClient()
+	return []source{
+		sourceOf("nodes", core, func(name cache.ObjectName, object *v1.Node) func(*term) {
+			node := unlessNil(object, cluster.NewNode)
+			return func(t *term) { t.setNode(name.Name, node) }
+		}),
+		sourceOf("pods", core, func(name cache.ObjectName, object *v1.Pod) func(*term) {
+			pod := unlessNil(object, cluster.NewPod)
+			return func(t *term) { t.setPod(name.String(), pod) }
+		}),
+		sourceOf("namespaces", core, func(name cache.ObjectName, object *v1.Namespace) func(*term) {
+			var labels map[string]string
+			if object != nil {
+				labels = object.Labels
+			}
+			return func(t *term) { t.cluster.SetNamespace(name.Name, labels) }
+		}),
+		sourceOf("persistentvolumeclaims", core, func(name cache.ObjectName, object *v1.PersistentVolumeClaim) func(*term) {
+			return func(t *term) { t.cluster.SetClaim(name.String(), object) }
+		}),
+		sourceOf("persistentvolumes", core, func(name cache.ObjectName, object *v1.PersistentVolume) func(*term) {
+			return func(t *term) { t.cluster.SetVolume(name.Name, object) }
+		}),
+		sourceOf("csinodes", client.StorageV1().RESTClient(), func(name cache.ObjectName, object *storagev1.CSINode) func(*term) {
+			return func(t *term) { t.cluster.SetDrivers(name.Name, object) }
+		}),
+		sourceOf("poddisruptionbudgets", client.PolicyV1().RESTClient(), func(name cache.ObjectName, object *policyv1.PodDisruptionBudget) func(*term) {
+			return func(t *term) {
+				t.cluster.SetBudget(name.Namespace, name.Name, object)
+				t.budgetsChanged = true
+			}
+		}),
+	}
+}
+
+// checkAccess finds a wrong address or a missing permission before anything waits on it.
+func (s *Scheduler) checkAccess(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, DefaultCallTimeout)
+	defer cancel()
+	for _, source := range sources(s.client) {
+		if err := source.client.Get().Resource(source.resource).Param("limit", "1").MaxRetries(0).Do(ctx).Error(); err != nil {
+			return err
+		}
+	}
+	_, err := s.client.CoordinationV1().Leases(s.LeaseNamespace).Get(ctx, s.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// feed is the store of an informer's reflector. Unlike an informer's own, it keeps no
+// objects, hands over a new list in one piece, and tells when the watch is broken.
+type feed struct {
+	source
+	term  *term
+	known map[cache.ObjectName]struct{}
+}
+
+// follow keeps a term up to date until the context ends.
+func (f *feed) follow(ctx context.Context) {
+	for wait := firstRelist; ctx.Err() == nil; wait = min(2*wait, lastRelist) {
+		started := time.Now()
+		err := cache.NewReflectorWithOptions(f.listWatch(), f.example, f, cache.ReflectorOptions{Name: f.resource}).ListAndWatchWithContext(ctx)
+		f.term.post(func(t *term) { t.stale[f.resource] = true })
+		if ctx.Err() == nil {
+			f.term.Logger.Warn("nothing is bound until the cluster has been listed again", "resource", f.resource, "error", err)
+		}
+		if time.Since(started) > time.Minute {
+			wait = firstRelist
+		}
+		pause(ctx, wait)
+	}
+}
+
+// IsWatchListSemanticsUnSupported has the reflector list, which works on every etcd.
+func (*feed) IsWatchListSemanticsUnSupported() bool { return true }
+
+func (f *feed) listWatch() cache.ListerWatcher {
+	plain := cache.NewListWatchFromClient(f.client, f.resource, metav1.NamespaceAll, fields.Everything())
+	return cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+			// The reflector would take a cached list, which may lack the last leader's bindings.
+			opts.ResourceVersion = ""
+			return plain.ListWithContext(ctx, opts)
+		},
+		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+			opts.Watch = true
+			w, err := f.client.Get().Resource(f.resource).VersionedParams(&opts, metav1.ParameterCodec).MaxRetries(0).Watch(ctx)
+			if err != nil {
+				// Without its type, so that the reflector gives up and does not retry unseen.
+				return nil, errors.New(err.Error())
+			}
+			return watch.Filter(w, giveUpOnError), nil
+		},
+	}, f)
+}
+
+func giveUpOnError(event watch.Event) (watch.Event, bool) {
+	if event.Type == watch.Error {
+		event.Object = &apierrors.NewResourceExpired(fmt.Sprint(apierrors.FromObject(event.Object))).ErrStatus
+	}
+	return event, true
+}
+
+func (f *feed) take(object any) (cache.ObjectName, func(*term)) {
+	meta := object.(metav1.Object)
+	meta.SetManagedFields(nil)
+	name := cache.MetaObjectToName(meta)
+	return name, f.read(name, object)
+}
+
+func (f *feed) Add(object any) error {
+	name, change := f.take(object)
+	f.known[name] = struct{}{}
+	f.term.post(change)
+	return nil
+}
+
+func (f *feed) Update(object any) error { return f.Add(object) }
+
+func (f *feed) Delete(object any) error {
+	name := cache.MetaObjectToName(object.(metav1.Object))
+	delete(f.known, name)
+	f.term.post(f.read(name, nil))
+	return nil
+}
+
+func (f *feed) Replace(objects []any, _ string) error {
+	changes, gone := make([]func(*term), 0, len(objects)+1), f.known
+	f.known = make(map[cache.ObjectName]struct{}, len(objects))
+	for _, object := range objects {
+		name, change := f.take(object)
+		delete(gone, name)
+		f.known[name], changes = struct{}{}, append(changes, change)
+	}
+	for name := range gone {
+		changes = append(changes, f.read(name, nil))
+	}
+	f.term.post(append(changes, func(t *term) { t.listed(f.resource) })...)
+	return nil
+}
+
+func (*feed) Resync() error { return nil }
