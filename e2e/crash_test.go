@@ -30,6 +30,10 @@ type witness struct {
 	lastSeq    uint64
 }
 
+func newWitness() *witness {
+	return &witness{jobs: map[string]bool{}, placements: map[string]api.Task{}, ended: map[string]bool{}, events: map[uint64]api.Event{}}
+}
+
 func (w *witness) note(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -84,7 +88,7 @@ func (w *witness) follow(ctx context.Context, berth api.Service, after uint64) {
 	}
 }
 
-func (w *witness) check(t *testing.T, s *site, roundStart uint64) {
+func (w *witness) check(t testing.TB, s *site, roundStart uint64) {
 	jobs, tasks := map[string]*api.Job{}, map[string]*api.Task{}
 	for _, job := range all(t, s.Jobs) {
 		jobs[job.Name] = job
@@ -114,7 +118,7 @@ func (w *witness) check(t *testing.T, s *site, roundStart uint64) {
 
 var crashHost = api.Resources{api.CPU: 32 * api.One, api.GPU: 4 * api.One}
 
-func requireWithinCapacity(t *testing.T, jobs map[string]*api.Job, tasks map[string]*api.Task) {
+func requireWithinCapacity(t testing.TB, jobs map[string]*api.Job, tasks map[string]*api.Task) {
 	used, allocations := map[string]api.Quantity{}, map[uint64]bool{}
 	for name, task := range tasks {
 		if task.State != api.TaskPlaced {
@@ -139,7 +143,7 @@ func requireWithinCapacity(t *testing.T, jobs map[string]*api.Job, tasks map[str
 
 func TestKillLosesNothing(t *testing.T) {
 	t.Parallel()
-	w := &witness{jobs: map[string]bool{}, placements: map[string]api.Task{}, ended: map[string]bool{}, events: map[uint64]api.Event{}}
+	w := newWitness()
 	s := newSite(t).serve()
 	for round := range *kills {
 		// Fresh hosts keep placements coming while the old ones stay full.

@@ -44,6 +44,8 @@ type site struct {
 	t         testing.TB
 	dir, data string
 	caFile    string
+	// env is added to that of each command.
+	env []string
 
 	*client.Client
 	url, token string
@@ -61,6 +63,7 @@ func (s *site) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Dir = s.dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "TMPDIR=" + os.TempDir(), "BERTH_DATA=" + s.data, "BERTH_LISTEN=127.0.0.1:0", "BERTH_CA_FILE=" + s.caFile}
+	cmd.Env = append(cmd.Env, s.env...)
 	return cmd
 }
 

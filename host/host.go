@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/engine"
 	"github.com/berth-scheduler/berth/host/internal/engine/access"
 	"github.com/berth-scheduler/berth/host/internal/engine/tokens"
+	"github.com/berth-scheduler/berth/host/internal/journal"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -39,6 +40,13 @@ const (
 type Options struct {
 	// Data is the folder of the store, the cache of compiled modules and AdminTokenFile.
 	Data string
+	// Store, such as that of package etcd, takes the place of the store in Data. Of
+	// the Berths that share it one leads, and the others answer api.ErrUnavailable.
+	Store SharedStore
+	// Advertise is the URL to which the others send callers while this Berth leads. Store needs it.
+	Advertise string
+	// NewAdminToken replaces a shared store's admin token when this Berth first leads, unless its own AdminTokenFile is valid.
+	NewAdminToken bool
 	// PolicyDir is a folder of Rego that is loaded at the start, and again when it changes.
 	PolicyDir string
 	// PolicyAudit makes the policies of PolicyDir record their denials and block nothing.
@@ -67,6 +75,12 @@ type Options struct {
 	// Logger is silent if nil.
 	Logger *slog.Logger
 }
+
+// SharedStore is a store for several Berths. Package etcd provides it.
+type SharedStore = journal.Journal
+
+// Leadership is a Berth's place among those that share a store.
+type Leadership = engine.Leadership
 
 // Session is what a valid token grants.
 type Session = tokens.Session
@@ -101,6 +115,13 @@ func (b *Berth) Authenticate(secret string) (Session, error) { return b.engine.A
 
 // Collector gives Berth's metrics, for a Prometheus registry.
 func (b *Berth) Collector() prometheus.Collector { return b.engine.Collector() }
+
+// Leadership says who leads at this moment.
+func (b *Berth) Leadership() Leadership { return b.engine.Leadership() }
+
+// Started is closed once this Berth has led, and has taken in the policies and
+// strategies of its Options. Only a standby's is open when Open returns.
+func (b *Berth) Started() <-chan struct{} { return b.engine.Started() }
 
 // Ready returns nil if writes are being taken, and else why not.
 func (b *Berth) Ready() error { return b.engine.Ready() }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
 )
@@ -21,7 +22,9 @@ func (c *Client) Register(ctx context.Context, registration api.Registration) er
 
 // Heartbeat implements api.AgentService.
 func (c *Client) Heartbeat(ctx context.Context, beat api.Heartbeat) (api.Orders, error) {
-	return send[api.Orders](ctx, c, post("/v1/agent/heartbeat", nil), beat)
+	req := post("/v1/agent/heartbeat", nil)
+	req.held = time.Duration(beat.Wait)
+	return send[api.Orders](ctx, c, req, beat)
 }
 
 // SendLog implements api.AgentService.

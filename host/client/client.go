@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -19,6 +20,7 @@ import (
 // Options say which server to use, and as whom.
 type Options struct {
 	// Server is a URL. Without a scheme it is http on loopback and https elsewhere.
+	// Servers that share a store are separated by commas; the client finds their leader.
 	Server string
 	Token  string
 	// CAFile holds PEM certificates to trust in place of the system's.
@@ -28,16 +30,20 @@ type Options struct {
 // Client is an api.Service on a server. It is safe for concurrent use. Every
 // error is an *api.Error, unless it is that of the caller's context.
 type Client struct {
-	server *url.URL
-	token  string
-	http   *http.Client
+	servers []*url.URL
+	token   string
+	http    *http.Client
+	// replicated is set if there are several servers, or a standby has answered.
+	replicated atomic.Bool
+	// leader is nil while it has to be looked for.
+	leader atomic.Pointer[seat]
 }
 
 var _ api.Service = (*Client)(nil)
 
 // New checks the options. It makes no request.
 func New(opts Options) (*Client, error) {
-	server, err := parseServer(strings.TrimSpace(opts.Server))
+	servers, err := parseServers(opts.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -61,14 +67,29 @@ func New(opts Options) (*Client, error) {
 			return nil, api.ErrInvalid.Errorf("CA file: %v", err)
 		}
 	}
-	return &Client{server: server, token: token, http: &http.Client{
+	c := &Client{servers: servers, token: token, http: &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	}}
+	if c.replicated.Store(len(servers) > 1); len(servers) == 1 {
+		c.leader.Store(&seat{url: servers[0]})
+	}
+	return c, nil
 }
 
 // Close lets go of idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+func parseServers(list string) (servers []*url.URL, err error) {
+	for text := range strings.SplitSeq(strings.Trim(list, ", \t\r\n"), ",") {
+		server, err := parseServer(strings.TrimSpace(text))
+		if err != nil {
+			return nil, err
+		}
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
 
 func parseServer(text string) (*url.URL, error) {
 	address := text

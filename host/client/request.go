@@ -28,6 +28,10 @@ type request struct {
 	method, path string
 	query        params
 	body         []byte
+	// held is how long the server may rightly say nothing.
+	held time.Duration
+	// to is where it was last sent.
+	to *seat
 }
 
 // params is a query, from which zero values are left out.
@@ -44,7 +48,7 @@ func (p params) encode() string {
 }
 
 func get[Answer any](ctx context.Context, c *Client, path string, query params) (Answer, error) {
-	return call[Answer](ctx, c, request{http.MethodGet, path, query, nil})
+	return call[Answer](ctx, c, request{method: http.MethodGet, path: path, query: query})
 }
 
 func send[Answer, Body any](ctx context.Context, c *Client, req request, body Body) (answer Answer, err error) {
@@ -55,7 +59,7 @@ func send[Answer, Body any](ctx context.Context, c *Client, req request, body Bo
 }
 
 func call[Answer any](ctx context.Context, c *Client, req request) (answer Answer, err error) {
-	resp, err := c.do(ctx, req)
+	resp, err := c.do(ctx, &req)
 	if err != nil {
 		return answer, err
 	}
@@ -65,27 +69,36 @@ func call[Answer any](ctx context.Context, c *Client, req request) (answer Answe
 		err = json.Unmarshal(text, &answer)
 	}
 	if err != nil {
-		return answer, c.broken(ctx, req, err)
+		return answer, c.broken(ctx, &req, err)
 	}
 	return answer, nil
 }
 
-// do returns a successful response, and waits out an overloaded server.
-func (c *Client) do(ctx context.Context, req request) (*http.Response, error) {
+// do returns a successful response. It waits out an overloaded server, and a
+// change of leader unless that may have let a write through.
+func (c *Client) do(ctx context.Context, req *request) (*http.Response, error) {
 	if len(req.body) > rest.MaxBodyBytes {
 		return nil, api.ErrTooLarge.Errorf("the request has %d MiB; the most is %d", len(req.body)>>20, rest.MaxBodyBytes>>20)
 	}
-	for giveUp := time.Now().Add(overloadPatience); ; {
+	overloadEnds := time.Now().Add(overloadPatience)
+	for failovers := 0; ; {
+		var err error
+		if req.to, err = c.findLeader(ctx); err != nil {
+			return nil, err
+		}
+		var wait time.Duration
 		resp, err := c.attempt(ctx, req)
-		if err != nil {
-			return nil, c.broken(ctx, req, err)
-		}
-		if resp.StatusCode < http.StatusMultipleChoices {
+		switch {
+		case err != nil:
+			err = c.broken(ctx, req, err)
+		case resp.StatusCode < http.StatusMultipleChoices:
 			return resp, nil
+		default:
+			wait, err = retryAfter(resp.Header.Get("Retry-After")), c.refused(req, resp)
 		}
-		err = c.refusal(req, resp)
-		wait := retryAfter(resp.Header.Get("Retry-After"))
-		if resp.StatusCode != http.StatusTooManyRequests || wait > time.Until(giveUp) {
+		if failovers < maxFailovers && errors.Is(err, api.ErrUnavailable) && c.replicated.Load() {
+			failovers, wait = failovers+1, 0
+		} else if !errors.Is(err, api.ErrOverloaded) || wait > time.Until(overloadEnds) {
 			return nil, err
 		}
 		if err := sleep(ctx, wait); err != nil {
@@ -94,18 +107,42 @@ func (c *Client) do(ctx context.Context, req request) (*http.Response, error) {
 	}
 }
 
-func (c *Client) attempt(ctx context.Context, req request) (*http.Response, error) {
-	target := strings.TrimSuffix(c.server.String(), "/") + req.path
+func (c *Client) attempt(ctx context.Context, req *request) (*http.Response, error) {
+	g := guard{client: c, req: req}
+	g.life, g.abandon = context.WithCancelCause(ctx)
+	defer g.watch()()
+	resp, err := c.transmit(g.life, req, http.Header{"Authorization": {"Bearer " + c.token}})
+	if err != nil {
+		g.abandon(nil)
+		return nil, err
+	}
+	resp.Body = guardedBody{resp.Body, g}
+	return resp, nil
+}
+
+func (c *Client) transmit(ctx context.Context, req *request, header http.Header) (*http.Response, error) {
+	target := strings.TrimSuffix(req.to.url.String(), "/") + req.path
 	r, err := http.NewRequestWithContext(ctx, req.method, target, bytes.NewReader(req.body))
 	if err != nil {
 		return nil, err
 	}
-	r.URL.RawQuery = req.query.encode()
-	r.Header.Set("Authorization", "Bearer "+c.token)
+	r.URL.RawQuery, r.Header = req.query.encode(), header
 	if req.body != nil {
 		r.Header.Set("Content-Type", "application/json")
 	}
 	return c.http.Do(r)
+}
+
+// refused is refusal, and notes what the answer says of who leads.
+func (c *Client) refused(req *request, resp *http.Response) error {
+	if resp.Header.Get(rest.LeaderHeader) != "" {
+		c.replicated.Store(true)
+	}
+	err := refusal(req, resp)
+	if errors.Is(err, api.ErrUnavailable) || errors.Is(err, api.ErrOutcomeUnknown) {
+		c.forget(req.to)
+	}
+	return err
 }
 
 func retryAfter(header string) time.Duration {
@@ -130,7 +167,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 // refusal reads an error from a response, which may be a proxy's, and closes it.
-func (c *Client) refusal(req request, resp *http.Response) error {
+func refusal(req *request, resp *http.Response) error {
 	defer resp.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20))
 	var refusal api.Error
@@ -143,21 +180,26 @@ func (c *Client) refusal(req request, resp *http.Response) error {
 	} else if resp.StatusCode >= http.StatusInternalServerError && req.method != http.MethodGet {
 		code = api.ErrOutcomeUnknown
 	}
-	return code.Errorf("%s answered with status %d, and not as Berth does: %.200q", c.server.Redacted(), resp.StatusCode, bytes.TrimSpace(text))
+	return code.Errorf("%s answered with status %d, and not as Berth does: %.200q", req.to.url.Redacted(), resp.StatusCode, bytes.TrimSpace(text))
 }
 
 // broken explains a request that got no whole answer.
-func (c *Client) broken(ctx context.Context, req request, err error) error {
+func (c *Client) broken(ctx context.Context, req *request, err error) error {
+	if !errors.Is(context.Cause(ctx), context.Canceled) {
+		c.forget(req.to)
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	server := c.server.Redacted()
+	server := req.to.url.Redacted()
 	op, isOp := errors.AsType[*net.OpError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case errors.Is(err, syscall.ECONNREFUSED) && c.replicated.Load():
+		return api.ErrUnavailable.Errorf("no Berth server is listening at %s", server)
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return api.ErrUnavailable.Errorf("no Berth server is listening at %s: start one with `berth serve`, or name another with --server or BERTH_SERVER", server)
 	case untrusted:

@@ -41,6 +41,9 @@ func NewEndpoint(address, certFile, keyFile string, log *slog.Logger) (*Endpoint
 	return &Endpoint{address: resolved}, nil
 }
 
+// Everywhere reports whether it is all of the machine's addresses, and so does not say how others reach it.
+func (e *Endpoint) Everywhere() bool { return e.address.IP == nil || e.address.IP.IsUnspecified() }
+
 // Listen returns a listener, and the URL at which a client on this machine finds it.
 func (e *Endpoint) Listen() (listener net.Listener, url string, err error) {
 	if listener, err = net.ListenTCP("tcp", e.address); err != nil {
@@ -56,7 +59,7 @@ func (e *Endpoint) Listen() (listener net.Listener, url string, err error) {
 // certifiedName is the server's address if the certificate covers it, and else a name that it does cover.
 func (e *Endpoint) certifiedName() string {
 	address := "127.0.0.1"
-	if e.address.IP != nil && !e.address.IP.IsUnspecified() {
+	if !e.Everywhere() {
 		address = e.address.IP.String()
 	}
 	leaf := e.keys.current.Leaf

@@ -48,6 +48,7 @@ var calls = []struct {
 	{"list-bindings", "GET /v1/bindings", "", everyone},
 	{"strategy-history", "GET /v1/bindings/history?role=scorer", "", everyone},
 	{"get-policies", "GET /v1/policies", "", everyone},
+	{"backup", "GET /v1/backup", "", admins},
 	{"list-tokens", "GET /v1/tokens", "", admins},
 	{"create-token", "POST /v1/tokens", `{"user":"bob","role":"viewer","ttl":"30d"}`, admins},
 	{"revoke-token", "DELETE /v1/tokens/SPARE", "", admins},
@@ -63,6 +64,10 @@ var calls = []struct {
 	{"use-strategy", "POST /v1/bindings", `{"role":"scorer","name":"spread","shadow":true}`, admins},
 	{"unshadow-strategy", "POST /v1/bindings/unshadow", `{"role":"scorer"}`, admins},
 	{"rollback-strategy", "POST /v1/bindings/rollback", `{"role":"scorer"}`, admins},
+	{"list-flavors", "GET /v1/flavors", "", everyone},
+	{"get-flavor", "GET /v1/flavors/small", "", everyone},
+	{"explain-pool", "GET /v1/pools/spare/explain", "", everyone},
+	{"delete-flavor", "DELETE /v1/flavors/small", "", admins},
 	{"list-reservations", "GET /v1/reservations?from=now&allocation", "", everyone},
 	{"get-reservation", "GET /v1/reservations/booked", "", everyone},
 	{"delete-reservation", "DELETE /v1/reservations/booked", "", owners},
@@ -83,8 +88,9 @@ func populated(t *testing.T) *fixture {
 	f := start(t, host.Options{}, Options{})
 	f.apply(
 		&api.Pool{Name: "spare", Limits: map[string]api.Resources{"*": {api.CPU: api.One}}},
+		&api.Flavor{Name: "small", Size: api.Resources{api.CPU: api.One}, Price: new(0.5)},
 		&api.Strategy{Name: "mine", Builtin: "spread"},
-		&api.Host{Name: "ann", Capacity: api.Resources{api.CPU: 8 * api.One, api.GPU: 2 * api.One, api.Memory: api.Unlimited}, Labels: api.Labels{"model": "V100"}},
+		&api.Host{Name: "ann", Capacity: api.Resources{api.CPU: 8*api.One + 100, api.GPU: 2 * api.One, api.Memory: api.Unlimited}, Labels: api.Labels{"model": "V100"}},
 		&api.Job{Name: "runs", Owner: "ann", Size: api.Resources{api.GPU: 500}, Selector: api.Selector{"model": {"V100", "A10"}}, Duration: 1e12},
 		&api.Job{Name: "scales", Owner: "ann", Size: api.Resources{api.CPU: 100}, Autoscale: &api.Autoscale{Min: api.Allotment{Count: 1}, Max: api.Allotment{Count: 2}}},
 		&api.Job{Name: "waits", Owner: "ann", Size: api.Resources{api.CPU: 99 * api.One}},
@@ -190,7 +196,7 @@ func TestOpenAPIDescribesEveryRouteTruly(t *testing.T) {
 		r := f.call(f.admin, strings.Replace(c.route, "SPARE", spare, 1), c.body)
 		if r.status == http.StatusNoContent {
 			assert.Contains(t, op.Responses, "204", c.route)
-		} else if c.operation != "metrics" {
+		} else if c.operation != "metrics" && c.operation != "backup" {
 			for line := range strings.Lines(r.body) {
 				assert.Empty(t, doc.mismatches(t, op.Responses["200"], r.header.Get("Content-Type"), line), "%s: %s", c.route, line)
 			}

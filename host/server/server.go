@@ -62,6 +62,8 @@ func New(berth *host.Berth, opts Options) *Server {
 	s.huma = newAPI(s.mux)
 	s.addTaskRoutes()
 	s.addAgentRoutes()
+	s.addAutoscaleRoutes()
+	s.addBackupRoute()
 	s.addRoutes()
 	s.mux.HandleFunc("/", s.noRoute)
 	return s
@@ -95,32 +97,49 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// untilStopping is for a request that would otherwise wait through a shutdown.
+// untilStopping is for a request that would otherwise wait through a shutdown, or on a server that no longer leads.
 func (s *Server) untilStopping(ctx context.Context) (_ context.Context, release func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(s.stopping, func() { cancel(errStopping) })
-	return ctx, func() { stop(); cancel(nil) }
+	leave := func() bool { return false }
+	if now := s.berth.Leadership(); now.Term != nil {
+		leave = context.AfterFunc(now.Term, func() { cancel(errDeposed) })
+	} else if now.Standby != nil {
+		cancel(now.Standby)
+	}
+	return ctx, func() { stop(); leave(); cancel(nil) }
 }
 
 // ServeHTTP implements http.Handler.
 func (s *Server) ServeHTTP(writer http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	w := newResponse(writer, s.stall)
-	var user api.User
-	if r.URL.Path == "/healthz" && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
-		s.mux.ServeHTTP(w, r)
-	} else if session, err := s.authenticate(r); err != nil {
-		writeUnread(w, r, err)
-	} else {
-		ctx, end := withSession(r.Context(), session)
-		defer end()
-		r, user = r.WithContext(ctx), session.User
-		s.mux.ServeHTTP(w, r)
-	}
+	r, user := s.dispatch(w, r)
 	took := time.Since(start)
 	s.metrics.observe(r.Pattern, w.status, took)
 	s.log.LogAttrs(r.Context(), slog.LevelDebug, "request", slog.String("method", r.Method), slog.String("path", r.URL.Path),
 		slog.Int("status", w.status), slog.String("user", user.Name), slog.String("from", r.RemoteAddr), slog.Duration("took", took))
+}
+
+// dispatch returns the request as it was routed, and whose it was.
+func (s *Server) dispatch(w http.ResponseWriter, r *http.Request) (*http.Request, api.User) {
+	if sendOn(w, r, s.berth.Leadership()) {
+		return r, api.User{}
+	}
+	if isHealthCheck(r) {
+		s.mux.ServeHTTP(w, r)
+		return r, api.User{}
+	}
+	session, err := s.authenticate(r)
+	if err != nil {
+		writeUnread(w, r, err)
+		return r, api.User{}
+	}
+	ctx, end := withSession(r.Context(), session)
+	defer end()
+	r = r.WithContext(ctx)
+	s.mux.ServeHTTP(w, r)
+	return r, session.User
 }
 
 func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {

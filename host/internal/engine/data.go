@@ -31,11 +31,15 @@ const (
 const adminTokenMark = "admin-token"
 
 // dataPath is empty if there is no data folder.
-func (e *Engine) dataPath(name string) string {
-	if e.opts.Data == "" {
+func (o *Options) dataPath(name string) string {
+	if o.Data == "" {
 		return ""
 	}
-	return filepath.Join(e.opts.Data, name)
+	return filepath.Join(o.Data, name)
+}
+
+func (o *Options) forStore() store.Options {
+	return store.Options{KeepEvents: o.KeepEvents, Logger: o.Logger}
 }
 
 // openStore takes the store's lock before it touches anything else in the data folder.
@@ -43,14 +47,34 @@ func (e *Engine) openStore() (store.Store, error) {
 	if e.opts.Data == "" {
 		return store.Memory(), nil
 	}
-	opened, err := store.Open(e.dataPath(storeFolder), store.Options{KeepEvents: e.opts.KeepEvents, FS: e.disk, Logger: e.log})
-	if err != nil {
-		return nil, err
+	opts := e.opts.forStore()
+	opts.FS = e.disk
+	opened, err := store.Open(e.opts.dataPath(storeFolder), opts)
+	if err == nil {
+		e.protectData()
 	}
+	return opened, err
+}
+
+// makeDataFolder is for a server whose store is elsewhere.
+func (e *Engine) makeDataFolder() error {
+	if e.opts.Data == "" {
+		return nil
+	}
+	if err := os.MkdirAll(e.opts.Data, 0o700); err != nil {
+		return err
+	}
+	if _, err := os.Stat(e.opts.dataPath(storeFolder)); err == nil {
+		e.log.Warn("the data folder's own store is not used; berth backup --offline and berth restore move it", "folder", e.opts.Data)
+	}
+	e.protectData()
+	return nil
+}
+
+func (e *Engine) protectData() {
 	if err := makePrivate(e.opts.Data); err != nil {
 		e.log.Warn("other users may look into the data folder", "folder", e.opts.Data, "reason", err)
 	}
-	return opened, nil
 }
 
 // makePrivate leaves alone a folder that is not only Berth's, such as /tmp.
@@ -64,7 +88,7 @@ func makePrivate(data string) error {
 		return err
 	}
 	for _, entry := range entries {
-		if !slices.Contains([]string{storeFolder, cacheFolder, AgentsFolder, AdminTokenFile, "lost+found"}, entry.Name()) {
+		if !slices.Contains([]string{storeFolder, cacheFolder, AgentsFolder, providersFolder, AdminTokenFile, "lost+found"}, entry.Name()) {
 			return fmt.Errorf("it also holds %s, so its mode was left as it is", entry.Name())
 		}
 	}
@@ -74,7 +98,7 @@ func makePrivate(data string) error {
 // ensureAdminToken replaces an AdminTokenFile that is missing or no longer valid.
 // The token is stored first: after a crash in between, the next start makes another.
 func (e *Engine) ensureAdminToken(ctx context.Context, r *run) error {
-	path := e.dataPath(AdminTokenFile)
+	path := e.opts.dataPath(AdminTokenFile)
 	if path == "" {
 		return nil
 	}
@@ -84,6 +108,12 @@ func (e *Engine) ensureAdminToken(ctx context.Context, r *run) error {
 	}
 	if session, err := e.Authenticate(strings.TrimSpace(string(text))); err == nil && session.User.Role == api.RoleAdmin {
 		return nil
+	}
+	if e.opts.Store != nil && !e.opts.NewAdminToken {
+		// The file is on the server that led first, and a failover must not revoke it.
+		if marks, err := r.marks(ctx); err != nil || e.tokens.Has(marks[adminTokenMark]) {
+			return err
+		}
 	}
 	token, secret, err := tokens.New(api.TokenRequest{User: access.Operator.Name, Role: access.Operator.Role}, loop.Now())
 	if err != nil {

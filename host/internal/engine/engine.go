@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/engine/state"
 	"github.com/berth-scheduler/berth/host/internal/engine/tokens"
 	"github.com/berth-scheduler/berth/host/internal/gate"
+	"github.com/berth-scheduler/berth/host/internal/journal"
 	"github.com/berth-scheduler/berth/host/internal/strategy"
 	"github.com/berth-scheduler/berth/host/internal/view"
 	"github.com/berth-scheduler/berth/sdk"
@@ -42,6 +44,9 @@ const (
 // Options are documented on host.Options, which converts to them.
 type Options struct {
 	Data             string
+	Store            journal.Journal
+	Advertise        string
+	NewAdminToken    bool
 	PolicyDir        string
 	PolicyAudit      bool
 	PluginDir        string
@@ -73,10 +78,15 @@ type Engine struct {
 	metrics   *metrics.Metrics
 
 	standing atomic.Pointer[standing]
+	// standby is nil unless the store is shared. started is closed once a run has taken in the options.
+	standby *standby
+	started chan struct{}
 	// controls are apart from writes, so that a flood of those cannot keep an admin from acting on it.
-	writes, controls turnstile
+	writes, controls, backups turnstile
 
 	policyFolder, pluginFolder *folder
+	policies                   *policySync
+	plugins                    *pluginSync
 	reloadError                atomic.Pointer[string]
 
 	// life ends when the engine is closed.
@@ -97,12 +107,25 @@ type shown struct {
 type standing struct {
 	run *run
 	err error
+	// leader is another server's address.
+	leader string
 }
 
 var errClosed = api.ErrUnavailable.Errorf("Berth has been closed")
 
 // Open starts an engine. The context covers only the start. A nil disk is the real one.
 func Open(ctx context.Context, opts Options, disk vfs.FS) (*Engine, error) {
+	e, err := newEngine(opts, disk)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.start(ctx); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+func newEngine(opts Options, disk vfs.FS) (*Engine, error) {
 	if err := opts.check(); err != nil {
 		return nil, err
 	}
@@ -118,13 +141,11 @@ func Open(ctx context.Context, opts Options, disk vfs.FS) (*Engine, error) {
 	e := &Engine{
 		opts: opts, log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), disk: disk, shipped: shipped,
 		view: view.New(opts.KeepEvents), policyLog: gate.NewLog(),
-		writes: make(turnstile, maxWrites), controls: make(turnstile, maxControls),
+		writes: make(turnstile, maxWrites), controls: make(turnstile, maxControls), backups: make(turnstile, 1), started: make(chan struct{}),
 	}
+	e.policies, e.plugins = &policySync{Engine: e}, &pluginSync{Engine: e, refused: map[string]string{}}
 	e.life, e.end = context.WithCancel(context.Background())
-	e.metrics = metrics.New(metrics.Sources{Pools: e.view.Pools, Bindings: e.bindings, Ready: e.Ready, Agents: e.agentHealth})
-	if err := e.start(ctx); err != nil {
-		return nil, errors.Join(err, e.Close())
-	}
+	e.metrics = metrics.New(metrics.Sources{Pools: e.scrapedPools, Bindings: e.scrapedBindings, Ready: e.Ready, Agents: e.agentHealth})
 	return e, nil
 }
 
@@ -136,6 +157,8 @@ func (o *Options) check() error {
 		return api.ErrInvalid.Errorf("a strategy's memory and deadline must not be negative")
 	case o.HostTimeout != 0 && (o.HostTimeout < MinHostTimeout || o.HostTimeout > MaxHostTimeout):
 		return api.ErrInvalid.Errorf("the host timeout must be from %s to %s", api.Duration(MinHostTimeout), api.Duration(MaxHostTimeout))
+	case o.Store != nil && slices.ContainsFunc(o.Providers, func(p api.Provider) bool { return p.Local }):
+		return api.ErrInvalid.Errorf("the local provider keeps its hosts on one server, so it cannot be used with a shared store")
 	case o.PolicyAudit && o.PolicyDir == "":
 		return api.ErrInvalid.Errorf("audit mode is a setting of the policy folder, and none is given")
 	}
@@ -150,39 +173,54 @@ func (e *Engine) start(ctx context.Context) (err error) {
 	if e.pluginFolder, err = e.watch("plugin", e.opts.PluginDir); err != nil {
 		return err
 	}
-	policies := &policySync{Engine: e}
-	if e.policyFolder != nil {
-		if policies.taken, err = policies.read(); err != nil {
-			return err
-		}
+	if err := e.policies.take(); err != nil {
+		return err
 	}
-	r, err := e.boot(ctx, policies.taken)
+	if e.opts.Store != nil {
+		return e.join(ctx)
+	}
+	r, err := e.boot(ctx, e.policies.taken)
 	if err != nil {
 		return err
 	}
 	e.workers.Go(func() { e.supervise(r) })
+	if err := e.takeOptions(ctx, r); err != nil {
+		return err
+	}
+	e.finishStart()
+	return nil
+}
+
+// takeOptions stores what the options bring, in this server's first run.
+func (e *Engine) takeOptions(ctx context.Context, r *run) error {
 	if err := e.ensureAdminToken(ctx, r); err != nil {
 		return err
 	}
-	plugins := &pluginSync{Engine: e, refused: map[string]string{}}
 	if e.pluginFolder != nil {
-		if err := plugins.sync(ctx); err != nil {
+		if err := e.plugins.sync(ctx); err != nil {
 			return err
 		}
 	}
-	if err := e.useConfigured(ctx, r); err != nil {
-		return err
-	}
-	e.follow(e.policyFolder, policies.sync)
-	e.follow(e.pluginFolder, plugins.sync)
-	return nil
+	return e.useConfigured(ctx, r)
 }
+
+func (e *Engine) finishStart() {
+	e.follow(e.policyFolder, e.policies.sync)
+	e.follow(e.pluginFolder, e.plugins.sync)
+	close(e.started)
+}
+
+// Started is closed once the engine has led, and has taken in its options.
+func (e *Engine) Started() <-chan struct{} { return e.started }
 
 // Close stores what has been done, and ends every strategy and event stream.
 func (e *Engine) Close() error {
 	e.closeOnce.Do(func() {
 		e.end()
 		e.workers.Wait()
+		if e.standby != nil {
+			e.closeErr = errors.Join(e.closeErr, e.standby.member.Close())
+		}
 		if e.loader != nil {
 			e.closeErr = errors.Join(e.closeErr, e.loader.Close())
 		}
@@ -201,6 +239,12 @@ func (e *Engine) running() (*run, error) {
 		return nil, errClosed
 	}
 	now := e.standing.Load()
+	if now.run != nil {
+		// A term may have run out before the supervisor hears of it, as in a process that was frozen.
+		if err := now.run.store.Err(); err != nil {
+			return nil, storeDown(err)
+		}
+	}
 	return now.run, now.err
 }
 
@@ -213,3 +257,18 @@ func (e *Engine) Authenticate(secret string) (tokens.Session, error) {
 func (e *Engine) Collector() prometheus.Collector { return e.metrics }
 
 func (e *Engine) bindings() []api.Binding { return e.shown.Load().strategies.Bindings() }
+
+// A standby reports no pools and no strategies, so that sums over all servers are right.
+func (e *Engine) scrapedPools(q api.Query) (api.Page[*api.Pool], error) {
+	if e.Leadership().Standby != nil {
+		return api.Page[*api.Pool]{}, nil
+	}
+	return e.view.Pools(q)
+}
+
+func (e *Engine) scrapedBindings() []api.Binding {
+	if e.Leadership().Standby != nil {
+		return nil
+	}
+	return e.bindings()
+}

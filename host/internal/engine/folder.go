@@ -50,11 +50,23 @@ func (e *Engine) follow(f *folder, sync func(context.Context) error) {
 				return
 			case <-f.changed:
 			}
-			if err := sync(e.life); err != nil && e.life.Err() == nil {
+			if err := sync(e.life); err != nil && e.life.Err() == nil && e.Leadership().Standby == nil {
 				e.log.Error("a watched folder was not taken in", "folder", f.purpose, "error", err)
 			}
 		}
 	})
+}
+
+// take reads the policy folder, if there is one, for the first run. After an error it keeps what it had.
+func (p *policySync) take() error {
+	if p.opts.PolicyDir == "" {
+		return nil
+	}
+	found, err := p.read()
+	if err == nil {
+		p.taken = found
+	}
+	return err
 }
 
 // refuse tells of something in a watched folder that is not put into force.

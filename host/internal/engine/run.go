@@ -31,8 +31,6 @@ type run struct {
 	roster *roster.Roster
 	// seq is that of the last event. Only commits use it, and they never overlap.
 	seq uint64
-	// broken takes a failure of the store that no commit saw.
-	broken chan error
 	// life ends when the run is released.
 	life context.Context
 	end  context.CancelFunc
@@ -41,13 +39,27 @@ type run struct {
 // boot opens the store and starts a run, at a start and after a failure alike.
 // A policy that is given replaces the stored one before anything is decided.
 func (e *Engine) boot(ctx context.Context, policy *state.Policy) (*run, error) {
-	r := &run{engine: e, broken: make(chan error, 1)}
-	var err error
-	if r.store, err = e.openStore(); err != nil {
+	opened, err := e.openStore()
+	if err != nil {
 		return nil, err
 	}
+	return e.launch(ctx, opened, policy)
+}
+
+func (e *Engine) newRun(opened store.Store) *run {
+	r := &run{engine: e, store: opened}
 	r.life, r.end = context.WithCancel(e.life)
-	if err := r.restore(ctx, policy); err != nil {
+	return r
+}
+
+// launch starts a run on a store, which is the run's to close.
+func (e *Engine) launch(ctx context.Context, opened store.Store, policy *state.Policy) (*run, error) {
+	r := e.newRun(opened)
+	stored, err := opened.Load()
+	if err == nil {
+		err = r.restore(ctx, stored, policy)
+	}
+	if err != nil {
 		return nil, errors.Join(err, r.release())
 	}
 	r.loop = loop.Start(r, r.state.Wake())
@@ -55,16 +67,13 @@ func (e *Engine) boot(ctx context.Context, policy *state.Policy) (*run, error) {
 		write.Observer{Admission: e.metrics.Admission, SwapPause: e.metrics.SwapPause})
 	e.standing.Store(&standing{run: r})
 	e.workers.Go(r.watchAgents)
+	e.workers.Go(r.autoscale)
 	e.workers.Go(r.driveProviders)
 	return r, nil
 }
 
-func (r *run) restore(ctx context.Context, given *state.Policy) error {
+func (r *run) restore(ctx context.Context, stored *record.Batch, given *state.Policy) error {
 	e := r.engine
-	stored, err := r.store.Load()
-	if err != nil {
-		return err
-	}
 	policy, err := e.storedPolicy(stored.Policy)
 	replace := given != nil && (err != nil || !given.Equal(policy))
 	if replace {
@@ -77,7 +86,7 @@ func (r *run) restore(ctx context.Context, given *state.Policy) error {
 	}
 	r.state, err = state.Open(ctx, state.Options{
 		Policy: policy, KeepFinished: e.opts.KeepFinished, StepTime: stepTime, CheckProvider: e.knowsProvider,
-		Catalog: catalog.Options{Loader: e.loader, Shipped: e.shipped, Blobs: blobs{r.store, r.broken}, PluginDir: e.opts.PluginDir, Now: loop.Now, Logger: e.log},
+		Catalog: catalog.Options{Loader: e.loader, Shipped: e.shipped, Blobs: blobs{r.store}, PluginDir: e.opts.PluginDir, Now: loop.Now, Logger: e.log},
 	}, stored)
 	if err != nil {
 		return err
@@ -105,7 +114,7 @@ func (r *run) restore(ctx context.Context, given *state.Policy) error {
 func (e *Engine) openLoader() (err error) {
 	if e.loader == nil {
 		e.loader, err = strategy.NewLoader(strategy.Options{
-			CacheDir: e.dataPath(cacheFolder), PluginDir: e.opts.PluginDir, Builtins: e.shipped.Definitions(),
+			CacheDir: e.opts.dataPath(cacheFolder), PluginDir: e.opts.PluginDir, Builtins: e.shipped.Definitions(),
 			MemoryLimit: e.opts.WASMMemory, Deadline: e.opts.StrategyDeadline, Now: loop.Now, Logger: e.log,
 		})
 	}
@@ -156,6 +165,10 @@ func (r *run) Step() (more bool) {
 func (r *run) Flush() (commit func() error) {
 	batch := r.state.Flush()
 	if batch == nil {
+		// What changes nothing must not be told or acted on either, once another may lead.
+		if err := r.store.Err(); err != nil {
+			return func() error { return err }
+		}
 		return nil
 	}
 	e, now := r.engine, &shown{r.state.Strategies, r.state.Policy}
@@ -201,6 +214,18 @@ func (r *run) during(ctx context.Context) (_ context.Context, release func()) {
 	return ctx, func() { stop(); cancel(nil) }
 }
 
+// outlast waits until the store fails, which it returns, or the engine is closed.
+func (r *run) outlast() error {
+	select {
+	case <-r.engine.life.Done():
+		return nil
+	case <-r.store.Done():
+		return r.store.Err()
+	case <-r.loop.Done():
+		return r.loop.Stop()
+	}
+}
+
 // release closes what a run holds, once its loop has ended or if it never had one.
 func (r *run) release() error {
 	if r.end(); r.state != nil {
@@ -209,25 +234,12 @@ func (r *run) release() error {
 	return r.store.Close()
 }
 
-// blobs reports a failed write of a module, after which the store takes nothing until it is opened again.
-type blobs struct {
-	store.Store
-	broken chan<- error
-}
+// blobs tells callers that a failed write of a module is no fault of theirs.
+type blobs struct{ store.Store }
 
 func (b blobs) PutBlob(digest string, data []byte) error {
-	return b.check(b.Store.PutBlob(digest, data))
-}
-
-func (b blobs) KeepBlobs(keep map[string]bool) error { return b.check(b.Store.KeepBlobs(keep)) }
-
-func (b blobs) check(err error) error {
-	if err == nil {
-		return nil
+	if err := b.Store.PutBlob(digest, data); err != nil {
+		return storeDown(err)
 	}
-	select {
-	case b.broken <- err:
-	default:
-	}
-	return storeDown(err)
+	return nil
 }

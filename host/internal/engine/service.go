@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -58,12 +59,13 @@ func (s service) control(action string, request func(*run) error) error {
 	return s.enter(s.controls, request)
 }
 
-// readable is the check before each read. Reads go on while the store is down.
+// readable is the check before each read. Reads go on while a store of
+// its own is down, but not once another server may be changing a shared one.
 func (s service) readable(ctx context.Context) error {
 	if s.life.Err() != nil {
 		return errClosed
 	}
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), s.Leadership().Standby); err != nil {
 		return err
 	}
 	return access.Read(s.user)

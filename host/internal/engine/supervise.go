@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"time"
 
@@ -19,15 +18,13 @@ const (
 func (e *Engine) supervise(r *run) {
 	for retry := firstRetry; r != nil; {
 		started := time.Now()
-		var failure error
-		select {
-		case <-e.life.Done():
+		failure := r.outlast()
+		if failure == nil {
 			e.closeErr = errors.Join(r.loop.Stop(), r.release())
 			return
-		case <-r.loop.Done():
-		case failure = <-r.broken:
 		}
-		e.fail(cmp.Or(failure, r.loop.Stop()))
+		e.fail(failure)
+		_ = r.loop.Stop() // it can only repeat the failure
 		if err := r.release(); err != nil {
 			e.log.Debug("the failed store did not close cleanly", "error", err)
 		}

@@ -17,6 +17,13 @@ const (
 // KeepAlive is the longest silence on an event stream.
 const KeepAlive = 10 * time.Second
 
+// LeaderHeader has the leader's address, or NoLeader. A server that shares a
+// store sends it with /healthz, and a standby with each request that it does not serve.
+const (
+	LeaderHeader = "Berth-Leader"
+	NoLeader     = "none"
+)
+
 // Results answers a write of several objects.
 type Results struct {
 	Results []api.Result `json:"results"`

@@ -98,6 +98,32 @@ func TestDiskThatFailsAtAnyWrite(t *testing.T) {
 	}
 }
 
+func TestRestoreThatFailsAtAnyWriteLeavesAllOrNothing(t *testing.T) {
+	source := folders()
+	roundTrip(t, source, numbered(1))
+	backup, err := source.export()
+	require.NoError(t, err)
+	checked, err := Prepare(backup, 0)
+	require.NoError(t, err)
+	for at := int32(1); ; at++ {
+		mem := vfs.NewCrashableMem()
+		var writes atomic.Int32
+		err := folder{errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
+			if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpLock && writes.Add(1) >= at {
+				return syscall.ENOSPC
+			}
+			return nil
+		}))}.restore(checked)
+		if cut := mem.CrashClone(vfs.CrashCloneCfg{}); err == nil {
+			requireWhole(t, cut, 1)
+			return
+		} else if err := (folder{cut}).restore(checked); err != nil {
+			require.ErrorIs(t, err, ErrNotEmpty, "write %d", at)
+			requireWhole(t, cut, 1)
+		}
+	}
+}
+
 func TestPowerCutDuringAnAppend(t *testing.T) {
 	mem := vfs.NewCrashableMem()
 	var acknowledged atomic.Uint64

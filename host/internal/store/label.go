@@ -11,7 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// format is the version of everything in the folder. Raise it when an older
+// format is the version of everything that is stored, in a folder, a journal or a backup. Raise it when an older
 // Berth would misread or drop what a newer one writes.
 const format = 1
 
@@ -54,7 +54,7 @@ func readLabel(fs vfs.FS, dir string) (*label, error) {
 	var l label
 	switch err := json.Unmarshal(text, &l); {
 	case l.Format > format:
-		return nil, fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrNewer, l.Format, format)
+		return nil, newer(l.Format)
 	case err != nil || l.Format < 1:
 		return nil, damaged("its file %s gives no format", labelFile)
 	case !slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, ".log") }):
@@ -84,6 +84,10 @@ func syncDir(fs vfs.FS, dir string) error {
 		return err
 	}
 	return errors.Join(file.Sync(), file.Close())
+}
+
+func newer(found int) error {
+	return fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrNewer, found, format)
 }
 
 func damaged(format string, args ...any) error {

@@ -21,6 +21,13 @@ func (*memory) Load() (*record.Batch, error) { return &record.Batch{}, nil }
 func (*memory) Append(*record.Batch) error   { return nil }
 func (*memory) Close() error                 { return nil }
 
+func (*memory) Err() error            { return nil }
+func (*memory) Done() <-chan struct{} { return nil }
+
+func (*memory) Backup() ([]byte, error) {
+	return nil, api.ErrConflict.Errorf("this Berth has no data folder, so there is no store to back up")
+}
+
 func (m *memory) PutBlob(digest string, data []byte) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -16,27 +16,59 @@ import (
 // Open opens or creates the store in a folder of its own.
 // It writes nothing until it has read all of an existing store.
 func Open(dir string, opts Options) (Store, error) {
-	d := &disk{
-		dir:    dir,
-		keep:   max(opts.KeepEvents, 1),
-		fs:     cmp.Or(opts.FS, vfs.Default),
-		log:    cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
-		closed: make(chan struct{}),
+	return openDisk(dir, opts, nil)
+}
+
+func newDisk(dir string, opts Options) *disk {
+	d := &disk{dir: dir, fs: cmp.Or(opts.FS, vfs.Default), log: opts.logger(), closed: make(chan struct{})}
+	d.medium, d.keep = d, max(opts.KeepEvents, 1)
+	return d
+}
+
+// openDisk fills a new store from a backup, if there is one.
+func openDisk(dir string, opts Options, backup []byte) (Store, error) {
+	d := newDisk(dir, opts)
+	err := d.fs.MkdirAll(dir, 0o700)
+	if err == nil {
+		err = d.lockFolder()
 	}
-	if err := d.lockFolder(); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("store %s: %w", dir, err)
 	}
-	if err := d.open(); err != nil {
+	if err := d.open(backup); err != nil {
 		return nil, errors.Join(fmt.Errorf("store %s: %w", d.dir, err), d.lock.Close())
 	}
 	go d.stopOnFailure()
 	return d, nil
 }
 
-func (d *disk) lockFolder() (err error) {
-	if err := d.fs.MkdirAll(d.dir, 0o700); err != nil {
-		return err
+// Export returns a backup of a store that is not open, and changes nothing in its folder.
+func Export(dir string, opts Options) (backup []byte, err error) {
+	d := newDisk(dir, opts)
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("store %s: %w", dir, err)
+		}
+	}()
+	found, err := readLabel(d.fs, dir)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && found == nil {
+		return nil, errNoStore
+	} else if err != nil {
+		return nil, err
 	}
+	if err := d.lockFolder(); err != nil {
+		return nil, err
+	}
+	err = d.verify(found, func(db *pebble.DB) (err error) {
+		backup, err = dump(db)()
+		return err
+	})
+	return backup, errors.Join(err, d.lock.Close())
+}
+
+var errNoStore = errors.New("no Berth has stored anything there")
+
+func (d *disk) lockFolder() (err error) {
 	// Within one process Pebble tells locks apart by their path.
 	if d.fs == vfs.Default {
 		if d.dir, err = filepath.Abs(d.dir); err != nil {
@@ -55,16 +87,19 @@ func (d *disk) lockFolder() (err error) {
 	return ErrInUse
 }
 
-func (d *disk) open() error {
+func (d *disk) open(backup []byte) error {
 	found, err := readLabel(d.fs, d.dir)
 	if err != nil {
 		return err
 	}
-	if found == nil {
+	switch {
+	case found == nil:
 		d.contents = newContents()
 		err = d.create()
-	} else {
-		err = d.verify(found)
+	case backup != nil:
+		err = ErrNotEmpty
+	default:
+		err = d.verify(found, func(*pebble.DB) error { return nil })
 	}
 	if err != nil {
 		return err
@@ -73,7 +108,16 @@ func (d *disk) open() error {
 	if d.db, err = pebble.Open(d.dir, d.pebbleOptions(d.fuse)); err != nil {
 		return cmp.Or(d.fuse.err(), err)
 	}
-	if err := cmp.Or(writeLabel(d.fuse, d.dir, d.batches), d.fuse.err()); err != nil {
+	// Until the label is written, the folder counts as empty.
+	if backup != nil {
+		if err = fillFrom(d.db, backup, pebble.Sync); err == nil {
+			d.contents, err = read(d.db, d.keep)
+		}
+	}
+	if err == nil {
+		err = writeLabel(d.fuse, d.dir, d.batches)
+	}
+	if err := cmp.Or(d.fuse.err(), err); err != nil {
 		return errors.Join(err, d.db.Close())
 	}
 	return nil
@@ -94,13 +138,15 @@ func (d *disk) create() error {
 	return errors.Join(err, writeDraft(d.fs, d.dir, 0), syncDir(d.fs, data), syncDir(d.fs, d.fs.PathDir(data)))
 }
 
-// verify reads the whole store without writing, and keeps it for Load.
-func (d *disk) verify(found *label) error {
+// verify reads the whole store without writing, and keeps it for Load. If it is sound, also may read it too.
+func (d *disk) verify(found *label, also func(*pebble.DB) error) error {
 	opts := d.pebbleOptions(newFuse(d.fs))
 	opts.ReadOnly = true
 	db, err := pebble.Open(d.dir, opts)
 	if err == nil {
-		d.contents, err = read(db, d.keep)
+		if d.contents, err = read(db, d.keep); err == nil {
+			err = also(db)
+		}
 		err = errors.Join(err, db.Close())
 	}
 	switch errno, ok := errors.AsType[syscall.Errno](err); {

@@ -39,22 +39,29 @@ type reader struct {
 
 // read scans every key, which checks every checksum.
 func read(db *pebble.DB, keepEvents int) (*contents, error) {
-	it, err := db.NewIter(nil)
-	if err != nil {
+	r := reader{newContents(), newDecoder()}
+	if err := r.scan(db, nil); err != nil {
 		return nil, err
 	}
-	r := reader{newContents(), newDecoder()}
+	r.state.Events = newest(r.state.Events, keepEvents)
+	return r.contents, nil
+}
+
+func (r reader) scan(db *pebble.DB, bounds *pebble.IterOptions) error {
+	it, err := db.NewIter(bounds)
+	if err != nil {
+		return err
+	}
 	for it.First(); it.Valid(); it.Next() {
 		value, err := it.ValueAndErr()
 		if err == nil {
 			err = r.entry(it.Key(), value)
 		}
 		if err != nil {
-			return nil, errors.Join(fmt.Errorf("record %q: %w", it.Key(), err), it.Close())
+			return errors.Join(fmt.Errorf("record %q: %w", it.Key(), err), it.Close())
 		}
 	}
-	r.state.Events = newest(r.state.Events, keepEvents)
-	return r.contents, it.Close()
+	return it.Close()
 }
 
 func (r reader) entry(key, value []byte) error {

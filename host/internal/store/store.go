@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 
@@ -27,10 +28,16 @@ type Store interface {
 	// KeepBlobs deletes every other blob.
 	KeepBlobs(keep map[string]bool) error
 
+	// Backup returns everything as of one moment, for Restore. Writes go on meanwhile.
+	Backup() ([]byte, error)
+
+	// Err says why the store has failed, if it has. Done is closed then.
+	Err() error
+	Done() <-chan struct{}
 	Close() error
 }
 
-// Options configure a store on disk.
+// Options configure a store.
 type Options struct {
 	// KeepEvents is how many events are kept. The newest always is.
 	KeepEvents int
@@ -45,5 +52,10 @@ var (
 	ErrNewer   = errors.New("written by a newer Berth")
 	ErrDamaged = errors.New("damaged")
 )
+
+// ErrNotEmpty refuses a restore.
+var ErrNotEmpty = errors.New("it already holds a Berth's state, which a restore never overwrites")
+
+func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.New(slog.DiscardHandler)) }
 
 var errClosed = errors.New("the store is closed")

@@ -10,9 +10,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/spf13/cast"
 	"github.com/spf13/cobra"
 	"github.com/spf13/viper"
 
@@ -29,7 +31,7 @@ const (
 // Connect adds the flags that Client reads to a command and those below it.
 func Connect(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.PersistentFlags()
-	flags.String("server", "", "the server's `URL` (BERTH_SERVER; default: the server on this machine)")
+	flags.String("server", "", "the server's `URL`, or several with commas (BERTH_SERVER; default: the server on this machine)")
 	flags.String("token-file", "", "a `file` that holds your token (or set BERTH_TOKEN)")
 	flags.String("ca-file", "", "a PEM `file` of certificates to trust for https (BERTH_CA_FILE)")
 	flags.String("data", "", "a local server's data `folder`, for its address and admin token (BERTH_DATA)")
@@ -38,7 +40,10 @@ func Connect(cmd *cobra.Command) *cobra.Command {
 
 // Client returns the server that the settings name. With none, that is the
 // server of the data folder, as its admin.
-func Client(cmd *cobra.Command) (api.Service, error) {
+func Client(cmd *cobra.Command) (api.Service, error) { return Dial(cmd) }
+
+// Dial is Client, for what is no part of api.Service.
+func Dial(cmd *cobra.Command) (*client.Client, error) {
 	settings, err := Settings(cmd, "")
 	if err != nil {
 		return nil, err
@@ -64,7 +69,11 @@ type Server struct {
 
 // Locate reads the settings that Connect adds.
 func Locate(cmd *cobra.Command, settings *viper.Viper) Server {
+	// A config file may give several servers as a list.
 	flags, named := cmd.Flags(), settings.GetString("server")
+	if list, isList := settings.Get("server").([]any); isList {
+		named = strings.Join(cast.ToStringSlice(list), ",")
+	}
 	s := Server{
 		URL: cmp.Or(named, "http://"+DefaultListen), Data: cmp.Or(settings.GetString("data"), DefaultDataDir()),
 		local: named == "" || flags.Changed("data") && !flags.Changed("server"),
@@ -106,7 +115,7 @@ func (s Server) Token() (string, error) {
 		return readLine(s.tokenFile)
 	case s.token != "":
 		return s.token, nil
-	case !isLoopback(s.URL):
+	case slices.ContainsFunc(strings.Split(strings.Trim(s.URL, ", "), ","), isRemote):
 		return "", fmt.Errorf("no token for %s: set BERTH_TOKEN or --token-file; the local admin token is sent only to loopback", s.URL)
 	}
 	token, err := readLine(filepath.Join(s.Data, adminTokenFile))
@@ -123,12 +132,12 @@ func readLine(path string) (string, error) {
 	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), err
 }
 
-func isLoopback(server string) bool {
+func isRemote(server string) bool {
 	if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
 		server = "//" + server
 	}
 	parsed, err := url.Parse(server)
-	return err == nil && (strings.EqualFold(parsed.Hostname(), "localhost") || net.ParseIP(parsed.Hostname()).IsLoopback())
+	return err != nil || !strings.EqualFold(parsed.Hostname(), "localhost") && !net.ParseIP(parsed.Hostname()).IsLoopback()
 }
 
 // WithClient makes a command's RunE from a function that needs the server.

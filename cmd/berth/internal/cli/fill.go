@@ -21,7 +21,7 @@ const configurable = "configurable"
 var (
 	clientSettings = []string{"server", "token", "token-file", "ca-file"}
 	// typedOnly are flags that are no settings.
-	typedOnly = []string{"help", "config", "kill-tasks"}
+	typedOnly = []string{"help", "config", "kill-tasks", "check", "new-admin-token", "dry-run", "offline"}
 )
 
 // Configurable marks a command whose flags are settings. All such commands may share one config file.
@@ -46,7 +46,8 @@ func FillFlags(cmd *cobra.Command, found *viper.Viper) error {
 		return err
 	}
 	for _, flag := range settingsOf(cmd) {
-		if flag.Changed || !found.IsSet(flag.Name) {
+		// Locate reads the client's settings.
+		if flag.Changed || !found.IsSet(flag.Name) || slices.Contains(clientSettings, flag.Name) {
 			continue
 		}
 		source := "BERTH_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))

@@ -1,4 +1,4 @@
-// Package servecmd is berth serve.
+// Package servecmd is berth serve, and the commands that work on its store.
 package servecmd
 
 import (
@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,12 +20,17 @@ import (
 	"github.com/berth-scheduler/berth/cmd/berth/internal/objectcmd"
 	"github.com/berth-scheduler/berth/host"
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/client"
 	"github.com/berth-scheduler/berth/host/manifest"
 	"github.com/berth-scheduler/berth/host/server"
 )
 
-// Commands returns berth serve.
+// Commands returns berth serve, backup and restore.
 func Commands() []*cobra.Command {
+	return []*cobra.Command{serveCommand(), backupCommand(), restoreCommand()}
+}
+
+func serveCommand() *cobra.Command {
 	var s settings
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -34,74 +42,172 @@ machine find it and the server's address. Each setting comes from its flag, then
 from BERTH_NAME in the environment, then from the config file.`,
 		Example: `  berth serve
   berth serve --data /var/lib/berth --policy policies --strategy scorer=pack.wasm -f fleet.yaml
-  berth serve --listen :7420 --tls-cert berth.crt --tls-key berth.key`,
+  berth serve --listen :7420 --tls-cert berth.crt --tls-key berth.key
+  berth serve --store etcd://127.0.0.1:2379/berth --data a --listen 127.0.0.1:7421`,
 		Args: cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			found, err := cli.Settings(cmd, s.config)
-			if err != nil {
-				return err
-			}
-			if err := cli.FillFlags(cmd, found); err != nil {
+			if err := fill(cmd, s.config); err != nil {
 				return err
 			}
 			return s.run(cmd)
 		},
 	}
 	s.addFlags(cmd)
-	return []*cobra.Command{cli.Configurable(cmd)}
+	return cli.Configurable(cmd)
 }
 
 // run checks all that it can before it touches the data folder.
 func (s *settings) run(cmd *cobra.Command) (err error) {
-	ctx := cmd.Context()
 	if s.Data == "" {
-		return cli.Usagef("--data is empty: name the folder that holds the state")
+		return cli.Usagef("%w", errNoData)
 	}
 	s.Logger = s.logger(cmd.ErrOrStderr())
 	endpoint, err := server.NewEndpoint(s.listen, s.certFile, s.keyFile, s.Logger)
 	if err != nil {
 		return err
 	}
-	if s.Strategies, err = cli.Strategies(ctx, s.strategies); err != nil {
+	if s.Strategies, err = cli.Strategies(cmd.Context(), s.strategies); err != nil {
 		return err
 	}
 	if s.Providers, err = parseProviders(s.providers, s.providerTimeout); err != nil {
 		return err
 	}
-	serverURL := &promisedURL{known: make(chan struct{})}
-	s.ServerURL = serverURL.get
+	if err := s.checkAddresses(endpoint); err != nil {
+		return err
+	}
 	entries, err := readObjects(cmd, s.files)
 	if err != nil {
 		return err
 	}
+	hangUp, err := s.store.dial(cmd.Context(), &s.Options)
+	if err != nil {
+		return err
+	}
+	defer hangUp()
+	joinAt := &promisedURL{known: make(chan struct{})}
+	if s.ServerURL = joinAt.get; s.check {
+		return s.tryStore(cmd)
+	}
+	return s.serve(cmd, &door{Endpoint: endpoint}, joinAt, entries)
+}
 
+func (s *settings) checkAddresses(endpoint *server.Endpoint) error {
+	for _, address := range append([]string{s.Advertise}, s.clusterURLs...) {
+		if _, err := client.New(client.Options{Server: address}); address != "" && err != nil {
+			return cli.Usagef("no client could use the address in --advertise or --cluster-url: %w", err)
+		}
+	}
+	switch shared := s.store.etcd.URL != ""; {
+	case strings.Contains(s.Advertise, ","):
+		return cli.Usagef("--advertise is this server's one URL; all of them go in --cluster-url")
+	case shared && s.Advertise == "" && endpoint.Everywhere():
+		return cli.Usagef("--listen %s does not say where standbys should send clients: give this server's URL in --advertise", s.listen)
+	case shared && len(s.Providers) > 0 && len(s.clusterURLs) == 0:
+		return cli.Usagef("bought hosts must find whichever server leads: give each server's URL, or a load balancer's, in --cluster-url")
+	}
+	return nil
+}
+
+func (s *settings) tryStore(cmd *cobra.Command) error {
+	inventory, err := host.Check(cmd.Context(), s.Options)
+	if err == nil {
+		cli.Notef(cmd, "This release can serve %s: %s.", where(s.Options), describe(inventory))
+	}
+	return err
+}
+
+// A door is an endpoint that starts to listen when it is first needed.
+type door struct {
+	*server.Endpoint
+	listener net.Listener
+	url      string
+}
+
+func (d *door) open() (err error) {
+	if d.listener != nil {
+		return nil
+	}
+	if d.listener, d.url, err = d.Listen(); err != nil {
+		d.listener = nil
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	return nil
+}
+
+func (d *door) close() {
+	if d.listener != nil {
+		_ = d.listener.Close()
+	}
+}
+
+func (s *settings) serve(cmd *cobra.Command, door *door, joinAt *promisedURL, entries []manifest.Entry) (err error) {
+	ctx := cmd.Context()
+	defer door.close()
+	// An election needs the address. A data folder that is in use says more than a port that is.
+	if s.Store != nil {
+		if err := door.open(); err != nil {
+			return err
+		}
+		s.Advertise = cmp.Or(s.Advertise, door.url)
+	}
 	berth, err := host.Open(ctx, s.Options)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, berth.Close()) }()
-	listener, url, err := endpoint.Listen()
-	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
-	}
-	defer listener.Close()
-	serverURL.set(cmp.Or(s.advertise, url))
-	if err := apply(ctx, berth, entries, s.Logger); err != nil {
+	if err := door.open(); err != nil {
 		return err
 	}
-	withdraw, err := announce(s.Data, url)
+	joinAt.set(cmp.Or(strings.Join(s.clusterURLs, ","), s.Advertise, door.url))
+	finish, err := applyOnceLeading(ctx, berth, entries, s.Logger)
+	if err != nil {
+		return err
+	}
+	defer finish()
+	withdraw, err := announce(s.Data, door.url)
 	if err != nil {
 		return err
 	}
 	defer withdraw()
 
 	if s.Logger.Enabled(ctx, slog.LevelInfo) {
-		s.Logger.Info("serving", "url", url, "data", s.Data)
+		s.Logger.Info("serving", "url", door.url, "data", s.Data)
 	} else {
-		cli.Notef(cmd, "serving %s", url)
+		cli.Notef(cmd, "serving %s", door.url)
 	}
 	defer s.Logger.Info("stopping")
-	return server.New(berth, server.Options{Logger: s.Logger}).Serve(ctx, listener)
+	return server.New(berth, server.Options{Logger: s.Logger}).Serve(ctx, door.listener)
+}
+
+// applyOnceLeading applies the objects now, or for a standby when it first leads. A refusal is then only logged.
+func applyOnceLeading(ctx context.Context, berth *host.Berth, entries []manifest.Entry, log *slog.Logger) (finish func(), err error) {
+	select {
+	case <-berth.Started():
+		return func() {}, apply(ctx, berth, entries, log)
+	default:
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var later sync.WaitGroup
+	later.Go(func() {
+		select {
+		case <-berth.Started():
+		case <-ctx.Done():
+		}
+		for retry := time.Tick(time.Second); ctx.Err() == nil; {
+			err := apply(ctx, berth, entries, log)
+			if !errors.Is(err, api.ErrUnavailable) && !errors.Is(err, api.ErrOutcomeUnknown) {
+				if err != nil && ctx.Err() == nil {
+					log.Error("not all objects of --file were applied", "error", err)
+				}
+				return
+			}
+			select {
+			case <-retry:
+			case <-ctx.Done():
+			}
+		}
+	})
+	return func() { cancel(); later.Wait() }, nil
 }
 
 func readObjects(cmd *cobra.Command, files []string) ([]manifest.Entry, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
 	"github.com/berth-scheduler/berth/host"
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/etcd"
 )
 
 // settings are the values of the flags.
@@ -23,7 +24,9 @@ type settings struct {
 	files, strategies []string
 	providers         []string
 	providerTimeout   time.Duration
-	advertise         string
+	clusterURLs       []string
+	store             storeSettings
+	check             bool
 	logLevel          slog.Level
 	logJSON           bool
 }
@@ -32,7 +35,8 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&s.config, "config", "", "a YAML, JSON or TOML `file` of these settings")
-	flags.StringVar(&s.Data, "data", cli.DefaultDataDir(), "the `folder` that holds all state")
+	flags.StringVar(&s.Data, "data", cli.DefaultDataDir(), "the `folder` that holds all state, or with --store this server's own files")
+	flags.BoolVar(&s.check, "check", false, "try the settings and the store as a start would, write nothing, and exit")
 	flags.StringVar(&s.listen, "listen", cli.DefaultListen, "the `address` to serve on; port 0 takes a free one")
 	flags.StringVar(&s.certFile, "tls-cert", "", "a PEM certificate `file`, needed on any address but loopback; reloaded when renewed")
 	flags.StringVar(&s.keyFile, "tls-key", "", "the `file` with that certificate's key")
@@ -63,10 +67,15 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 		return err
 	})
 	parsed("provider-timeout", "the longest `duration` of one call of a provider", api.Duration(api.DefaultProviderTimeout).String(), deadline(&s.providerTimeout))
-	parsed("advertise", "the `URL` at which bought hosts reach this server (default: the one that it serves)", "", func(text string) error {
-		s.advertise = text
+	parsed("advertise", "the `URL` at which others reach this server (default: the one that it serves)", "", func(text string) error {
+		s.Advertise = strings.TrimSuffix(text, "/")
 		return checkURL(text)
 	})
+	s.store.addFlags(cmd)
+	parsed("etcd-lease", "the `duration` for which a leader may be silent before another takes over", etcd.DefaultLease.String(), deadline(&s.store.etcd.Lease))
+	flags.BoolVar(&s.store.etcd.KeepHistory, "etcd-keep-history", false, "leave the compaction of etcd's history to others")
+	flags.StringArrayVar(&s.clusterURLs, "cluster-url", nil, "with --store, a `URL` at which bought hosts look for the leader; may repeat")
+	flags.BoolVar(&s.NewAdminToken, "new-admin-token", false, "with --store, replace a lost admin.token when this server first leads")
 	parsed("keep-finished", "the `number` of finished tasks to keep", strconv.Itoa(host.DefaultKeepFinished), positive(&s.KeepFinished))
 	parsed("keep-events", "the `number` of events to keep", strconv.Itoa(host.DefaultKeepEvents), positive(&s.KeepEvents))
 	parsed("log-level", "the least `level` to log: debug, info, warn or error", "info", func(text string) error {
