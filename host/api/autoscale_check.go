@@ -29,10 +29,7 @@ func (c *checker) autoscale(j *Job) {
 	})
 	maps.Copy(j.Size, a.Min.Size)
 	j.Count = new(min(max(a.Min.Count, 1), MaxAutoscaleCount))
-	if len(a.Min.Size) > 0 {
-		return
-	}
-	if !namesScalable(j.Size) {
+	if len(a.Min.Size) == 0 && !namesScalable(j.Size) {
 		c.flaw("needs cpu, memory or disk to scale: give the job a size, or give one to min and max", "autoscale")
 	}
 }
@@ -72,13 +69,14 @@ func (c *checker) sizeLimits(a *Autoscale) {
 		return
 	}
 	for name, q := range most {
-		if _, both := least[name]; !both {
+		switch _, both := least[name]; {
+		case !both:
 			c.flaw("is missing, and max has it", "min", "size", name)
-		} else if q < least[name] {
+		case q < least[name]:
 			c.flaw(fmt.Sprintf("%s is below min, %s", FormatQuantity(name, q), FormatQuantity(name, least[name])), "max", "size", name)
-		} else if q != least[name] && unscalable(name) != "" {
+		case q != least[name] && unscalable(name) != "":
 			c.flaw("must equal min: "+unscalable(name), "max", "size", name)
-		} else if q == 0 && unscalable(name) == "" {
+		case q == 0 && unscalable(name) == "":
 			c.flaw("must be above 0", "max", "size", name)
 		}
 	}

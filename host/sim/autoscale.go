@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"maps"
+	"slices"
 	"sort"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -62,7 +63,10 @@ func (s *simulation) autoscaled(ctx context.Context) (scaled []Autoscaled, err e
 	jobs, err := all(ctx, s.view.Jobs)
 	for _, job := range jobs {
 		if job.Autoscale != nil {
-			resizes := append([]api.ScaleDecision{}, s.resizes[job.Name]...)
+			// The others are of a deleted job of the same name.
+			resizes := slices.DeleteFunc(append([]api.ScaleDecision{}, s.resizes[job.Name]...), func(d api.ScaleDecision) bool {
+				return d.Time <= job.Status.Created
+			})
 			scaled = append(scaled, Autoscaled{job.Name, *job.Autoscale.Current, resizes, *job.Status.Autoscale})
 		}
 	}

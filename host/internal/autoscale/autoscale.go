@@ -34,7 +34,9 @@ type Pool struct {
 	Settings *api.AutoscaleSettings
 	// WholeHost gives each task a host of its own.
 	WholeHost bool
-	Flavors   []*api.Flavor
+	// Buys is set if its hosts come from a provider, which sells no flavor without a price.
+	Buys    bool
+	Flavors []*api.Flavor
 	// Hosts are the capacities of those that the job may use. In a shared pool they can hold a request too.
 	Hosts      []api.Resources
 	Calculator sizing.Calculator

@@ -39,8 +39,11 @@ func TestWhatDoesNotScalePicksTheFlavors(t *testing.T) {
 	job.Selector = api.Selector{"disk": {"ssd"}}
 	assert.Equal(t, api.Allotment{Count: 2, Groups: 1, Size: withGPU(node(4, 16))}, job.Allotment(Decide(job, pool).Best))
 
-	pool.Flavors = pool.Flavors[:2]
-	assert.Contains(t, Decide(job, pool).Reason, "nothing in the pool matches")
+	job.Selector = api.Selector{api.FlavorLabel: {"no-label"}}
+	assert.Equal(t, withGPU(node(2, 8)), job.Allotment(Decide(job, pool).Best).Size)
+
+	pool.Buys = true
+	assert.Contains(t, Decide(job, pool).Reason, "nothing that the pool has or can buy matches")
 }
 
 func TestAWholeHostIsJudgedByItsRealSize(t *testing.T) {
@@ -48,10 +51,16 @@ func TestAWholeHostIsJudgedByItsRealSize(t *testing.T) {
 		{Name: "m5.large", Size: node(2, 8), Slots: 29}, {Name: "m5.xlarge", Size: node(4, 16), Slots: 58},
 	}}
 	job := web(nil)
+	job.Current.Size = VectorOf(node(2, 8))
+	assert.Equal(t, node(2, 8), job.Allotment(Fit(job, pool).Best).Size, "a new job starts on the flavor of its size")
+
 	job.Usage.Mean[cpu] = 0.39
 	best := Decide(job, pool).Best
 	assert.Equal(t, api.Allotment{Count: 2, Groups: 1, Size: node(4, 16)}, job.Allotment(best), "1.95 cores do not fit an m5.large")
 	assert.Equal(t, api.Resources{api.CPU: 3920 * api.Milli, api.Memory: 14162 * api.Mi}, job.TaskSize(best))
+
+	job.Min, job.Max = job.Current, job.Current
+	assert.Equal(t, api.Resources{api.CPU: 1930 * api.Milli, api.Memory: 6903 * api.Mi}, job.TaskSize(Fit(job, pool).Best))
 }
 
 func TestHostsStandInForFlavors(t *testing.T) {

@@ -35,11 +35,12 @@ func plainOffers(job *Job, pool *Pool, overhead Vector, n, g int) (offers []Offe
 	request = request.atLeast(job.Min.Size).atMost(job.Max.Size).atLeast(Vector{0, 4, 10})
 	for _, flavor := range pool.Flavors {
 		size := VectorOf(flavor.Size)
-		if !possible || n%g != 0 || !pool.WholeHost && !request.within(size) {
+		switch {
+		case !possible || n%g != 0 || !pool.WholeHost && !request.within(size):
 			continue
-		} else if !pool.WholeHost {
+		case !pool.WholeHost:
 			size = request
-		} else if flavor.StorageType == api.StorageRemote {
+		case flavor.StorageType == api.StorageRemote:
 			size[disk] = min(size[disk], request[disk])
 		}
 		offer := Offer{Layout: Layout{n, g, size}, Cost: float64(n) * size.dot(Vector{0.12, 0.012, 0.0004})}

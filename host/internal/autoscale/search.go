@@ -17,6 +17,7 @@ type search struct {
 	least, most Layout
 	prices      Vector
 	smallest    Vector
+	shelves     []shelf
 
 	best Offer
 	// obstacle is the furthest that a discarded offer got.
@@ -39,6 +40,7 @@ func newSearch(job *Job, pool *Pool, least, most Layout) *search {
 	for r, name := range names {
 		s.prices[r] = pool.Settings.UnitPrice[name]
 	}
+	s.shelves = s.suitable()
 	return s
 }
 
@@ -63,22 +65,29 @@ func (s *search) currentRealSize() (mean Vector) {
 	return mean
 }
 
+// lowest is the least that a size yields. In a whole-host pool it stands for the smallest flavor that holds it.
 func (s *search) lowest(size Vector) Vector {
-	return s.calculator.convert(sdk.AskLowestRealSizes, []query{{size, sdk.NoFlavor}})[0]
+	flavor, least := sdk.NoFlavor, math.Inf(1)
+	for _, sh := range s.shelves {
+		if cost := sh.size.dot(s.prices); s.pool.WholeHost && size.within(sh.size) && cost < least {
+			flavor, least = sh.flavor, cost
+		}
+	}
+	return s.calculator.convert(sdk.AskLowestRealSizes, []query{{size, flavor}})[0]
 }
 
 // run returns the best offer for a job whose present tasks each need some real size.
 func (s *search) run(present Vector, alive survivors) Decision {
-	candidates, shelves := s.candidates(present, alive), s.shelves()
+	candidates := s.candidates(present, alive)
 	s.request(candidates)
 	if len(candidates) > 0 {
 		s.obstacle = noShelf
 	}
 	for i := range candidates {
 		if s.pool.WholeHost {
-			s.offerHosts(&candidates[i], shelves)
+			s.offerHosts(&candidates[i])
 		} else {
-			s.offerRequest(&candidates[i], shelves)
+			s.offerRequest(&candidates[i])
 		}
 	}
 	return s.decision()
@@ -87,6 +96,7 @@ func (s *search) run(present Vector, alive survivors) Decision {
 // take returns the one layout that the limits allow, as it is.
 func (s *search) take(only Layout, present Vector) Decision {
 	s.best = Offer{Layout: only, Real: s.lowest(only.Size), Cost: float64(only.Count) * only.Size.dot(s.prices), Ceiling: only.Size}
+	s.best.WholeHost = s.pool.WholeHost && !s.job.FollowsItsSize() && s.usable(s.best.Real)
 	s.best.Fulfilment = fulfilment(s.best.Real, s.job.need(present, only.Count, only.Groups))
 	return s.decision()
 }
@@ -115,11 +125,11 @@ func (s *search) request(candidates []candidate) {
 	}
 }
 
-// shelves lists what is compatible with the job, in order of preference.
-func (s *search) shelves() (all []shelf) {
+// suitable lists what is compatible with the job, in order of preference.
+func (s *search) suitable() (all []shelf) {
 	var places []int
 	for place, flavor := range s.pool.Flavors {
-		if s.job.Selector.Matches(flavor.Labels) {
+		if (flavor.Price != nil || !s.pool.Buys) && selects(s.job.Selector, flavor) {
 			places = append(places, place)
 		}
 	}
@@ -140,6 +150,16 @@ func (s *search) shelves() (all []shelf) {
 	return all
 }
 
+// selects reports whether a selector matches the hosts of a flavor, which also have a label with its name.
+func selects(selector api.Selector, flavor *api.Flavor) bool {
+	if _, byName := selector[api.FlavorLabel]; !byName {
+		return selector.Matches(flavor.Labels)
+	}
+	labels := api.Labels{api.FlavorLabel: flavor.Name}
+	maps.Copy(labels, flavor.Labels)
+	return selector.Matches(labels)
+}
+
 // measured adds the real size of each whole host.
 func (s *search) measured(shelves []shelf) []shelf {
 	queries := make([]query, len(shelves))
@@ -153,10 +173,10 @@ func (s *search) measured(shelves []shelf) []shelf {
 }
 
 // offerRequest offers a candidate's own request, if anything can hold it.
-func (s *search) offerRequest(c *candidate, shelves []shelf) {
-	for i := range shelves {
-		if s.obstacle = max(s.obstacle, tooLarge); c.Size.within(shelves[i].size) {
-			s.offer(c, c.Size, c.yield, shelves[i].size)
+func (s *search) offerRequest(c *candidate) {
+	for i := range s.shelves {
+		if s.obstacle = max(s.obstacle, tooLarge); c.Size.within(s.shelves[i].size) {
+			s.offer(c, c.Size, c.yield, s.shelves[i].size)
 			return
 		}
 	}
@@ -164,9 +184,9 @@ func (s *search) offerRequest(c *candidate, shelves []shelf) {
 
 // offerHosts offers each flavor whole. A remote disk yields what the request's does,
 // which spares the calculator a question for each pair of candidate and flavor.
-func (s *search) offerHosts(c *candidate, shelves []shelf) {
-	for i := range shelves {
-		sh := &shelves[i]
+func (s *search) offerHosts(c *candidate) {
+	for i := range s.shelves {
+		sh := &s.shelves[i]
 		size, yield := sh.size, sh.real
 		if sh.remoteDisk && c.Size[disk] < size[disk] {
 			size[disk], yield[disk] = c.Size[disk], c.yield[disk]
@@ -186,16 +206,24 @@ func (s *search) offer(c *candidate, size, yield, ceiling Vector) {
 		s.obstacle = max(s.obstacle, outsideLimits)
 		return
 	}
-	for r, scales := range s.job.Scales {
-		if scales && yield[r] <= tolerance {
-			s.obstacle = nothingReal
-			return
-		}
+	if !s.usable(yield) {
+		s.obstacle = nothingReal
+		return
 	}
 	met := fulfilment(yield, c.need)
 	if best.Count == 0 || met > best.Fulfilment+tolerance || cheaper && met >= best.Fulfilment-tolerance {
 		*best = Offer{Layout{c.Count, c.Groups, size}, yield, met, cost, ceiling.atMost(s.most.Size), s.pool.WholeHost}
 	}
+}
+
+// usable reports whether a real size has some of each resource that the job scales.
+func (s *search) usable(yield Vector) bool {
+	for r, scales := range s.job.Scales {
+		if scales && yield[r] <= tolerance {
+			return false
+		}
+	}
+	return true
 }
 
 func fulfilment(yield, need Vector) (sum float64) {

@@ -19,14 +19,14 @@ const (
 )
 
 func (s *search) obstacleWords() string {
-	switch {
-	case s.obstacle == noCandidate:
+	switch s.obstacle {
+	case noCandidate:
 		return "no count within the limits divides into its groups and survives the loss of a task"
-	case s.obstacle == noShelf:
-		return "nothing in the pool matches the job's selector and has room for the resources that do not scale"
-	case s.obstacle == tooLarge:
+	case noShelf:
+		return "nothing that the pool has or can buy matches the job's selector and has room for the resources that do not scale"
+	case tooLarge:
 		return "no flavor or host of the pool is large enough for a task, at any count"
-	case s.obstacle == nothingReal:
+	case nothingReal:
 		return "every offer leaves a task nothing of some resource"
 	}
 	for r, name := range names {

@@ -68,16 +68,24 @@ func TestAResizeNeverLosesCapacity(t *testing.T) {
 		from, to := rapid.IntRange(1, 7).Draw(rt, "from"), rapid.IntRange(1, 7).Draw(rt, "to")
 		before, after := api.Quantity(rapid.IntRange(1, 4).Draw(rt, "before")), api.Quantity(rapid.IntRange(1, 4).Draw(rt, "after"))
 		w := newScaler(rt, 100)
+		if rapid.Bool().Draw(rt, "agent") {
+			require.NoError(rt, w.AgentJoined("h"))
+		}
 		w.deploy(scaled(from, from, before, before))
 		job := scaled(to, to, after, after)
 		job.MaxUnavailable = rapid.IntRange(1, 9).Draw(rt, "max_unavailable")
 		w.events = nil
 		w.deploy(job)
-		for range 12 {
+		for range 20 {
 			if w.pass(5 * second); rapid.Bool().Draw(rt, "restart") {
 				w.restart()
 			}
 			require.Equal(rt, api.Unchanged, w.deploy(job))
+			for index := range w.seen.jobs["web"].Span() {
+				if w.task("web", index).State == api.TaskStopping {
+					w.end("web", index, 0)
+				}
+			}
 		}
 		require.Equal(rt, slices.Repeat([]api.Quantity{after}, to), w.running())
 		require.Equal(rt, to, w.seen.jobs["web"].Span(), "its indexes have no gap")

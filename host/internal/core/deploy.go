@@ -103,7 +103,9 @@ var defaultScaling = new(api.AutoscaleSettings).WithDefaults()
 
 func (c *Core) scalingPool(p *pool, spec *api.Job) *autoscale.Pool {
 	offered := &autoscale.Pool{Settings: p.scaling(), Flavors: c.flavorsOf(p), Calculator: p.supply.calculator}
-	offered.WholeHost = p.spec.Provisioning != nil && p.spec.Provisioning.WholeHost
+	if supply := p.spec.Provisioning; supply != nil {
+		offered.WholeHost, offered.Buys = supply.WholeHost, supply.Provider != ""
+	}
 	for _, h := range p.hosts {
 		if h != nil && !h.Down && spec.Selector.Matches(h.Spec.Labels) {
 			offered.Hosts = append(offered.Hosts, h.Spec.Capacity)

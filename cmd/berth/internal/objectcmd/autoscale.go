@@ -112,3 +112,10 @@ cpu and memory by itself. To send many samples, or earlier ones, use POST /v1/us
 		},
 	}
 }
+
+// writeLastDecision adds a line to the explanation of a job that has autoscale.
+func writeLastDecision(w io.Writer, job *api.Job) {
+	if status := job.Status.Autoscale; status != nil && status.Decision != nil {
+		cli.Linef(w, "Autoscaling, %s ago: %s", cli.Age(status.Decision.Time), status.Decision)
+	}
+}
