@@ -32,8 +32,8 @@ const FlavorLabel = "flavor"
 const (
 	EventOrdered  EventType = "ordered"
 	EventReleased EventType = "released"
-	// EventProvisioningFailed is a provider's error, a host that never came up, or a pass that could not finish.
-	EventProvisioningFailed EventType = "provisioning-failed"
+	// EventProvisionFailed is a provider's error, a host that never came up, or a pass that could not finish.
+	EventProvisionFailed EventType = "provision-failed"
 	// EventSizeLearned is a flavor whose host had less than was predicted.
 	EventSizeLearned EventType = "size-learned"
 )

@@ -195,7 +195,7 @@ func (s *simulation) instant(ctx context.Context, at api.Time) error {
 	if s.opts.Progress != nil {
 		s.opts.Progress(s.total-len(s.ahead), s.total)
 	}
-	return nil
+	return s.checkBoots()
 }
 
 // next is the next instant at which anything can happen, or api.Forever.

@@ -20,6 +20,9 @@ type Cost struct {
 	Released   int     `json:"released"`
 	// OverTime has a point for each instant at which the hosts or their price changed.
 	OverTime []CostPoint `json:"over_time"`
+
+	// timedOut is set if an order has failed in the present instant.
+	timedOut bool
 }
 
 // CostPoint holds from a time since the start until the next point. Total is what was spent before it.
@@ -41,6 +44,16 @@ func (s *simulation) answerCalls(ctx context.Context) {
 	}
 }
 
+// checkBoots refuses to go on ordering hosts for ever. Only its deadline can fail a simulated order.
+func (s *simulation) checkBoots() error {
+	if s.cost.timedOut && s.opts.Until == nil && len(s.ahead) == 0 {
+		return api.ErrInvalid.Errorf("hosts do not come up within their pool's boot_timeout, so the simulation would never end: " +
+			"lower --boot-delay, or give it an end with --until")
+	}
+	s.cost.timedOut = false
+	return nil
+}
+
 func (c *Cost) count(batch *record.Batch) {
 	for _, event := range batch.Events {
 		switch event.Type {
@@ -48,6 +61,8 @@ func (c *Cost) count(batch *record.Batch) {
 			c.Bought++
 		case api.EventReleased:
 			c.Released++
+		case api.EventProvisionFailed:
+			c.timedOut = c.timedOut || event.Kind == api.KindHost
 		}
 	}
 }

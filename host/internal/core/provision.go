@@ -222,7 +222,7 @@ func (c *Core) passAwaitsProvider(p *pool) bool {
 func (c *Core) complain(p *pool, about topic, message string) {
 	last := &p.supply.complaints[about]
 	if message != *last && message != "" {
-		c.emit(api.EventProvisioningFailed, p.spec.Ref(), message)
+		c.emit(api.EventProvisionFailed, p.spec.Ref(), message)
 		c.journal.pools.statusChanged(p)
 	}
 	*last = message

@@ -187,7 +187,7 @@ func (c *Core) giveBack(l *lease) {
 
 // orderFailed lets the flavor rest and the pool pause, so that what is broken is not bought over and over.
 func (c *Core) orderFailed(l *lease, failure *provision.Failure) {
-	c.emit(api.EventProvisioningFailed, api.Ref{Kind: api.KindHost, Name: l.Host}, failure.Error())
+	c.emit(api.EventProvisionFailed, api.Ref{Kind: api.KindHost, Name: l.Host}, failure.Error())
 	p, now := c.pool(l.Pool), c.meta.Now
 	s := &p.supply
 	if s.Flavors = s.Flavors.Failed(l.Flavor, failure, now); s.PausedUntil <= now {
@@ -230,7 +230,7 @@ func (c *Core) Answer(call provision.Call, answer provision.Answer) {
 	if l.Coming() && (next.Stage == provision.Failed || next.Stage == provision.Ended) {
 		c.orderFailed(l, next.Problem)
 	} else if next.Problem != nil && (l.Problem == nil || *l.Problem != *next.Problem) {
-		c.emit(api.EventProvisioningFailed, api.Ref{Kind: api.KindHost, Name: l.Host}, next.Problem.Error())
+		c.emit(api.EventProvisionFailed, api.Ref{Kind: api.KindHost, Name: l.Host}, next.Problem.Error())
 	}
 	if l.Coming() && next.Stage == provision.Up {
 		c.correctCapacity(c.hosts[l.Host], answer.Capacity)
@@ -265,7 +265,7 @@ func (c *Core) correctCapacity(h *host, reported api.Resources) {
 	spec := h.Spec.Clone()
 	maps.Copy(spec.Capacity, reported)
 	if _, err := c.defineHost(spec, false); err != nil {
-		c.emit(api.EventProvisioningFailed, h.Spec.Ref(), "its reported size is ignored: "+err.Error())
+		c.emit(api.EventProvisionFailed, h.Spec.Ref(), "its reported size is ignored: "+err.Error())
 	}
 }
 
@@ -333,7 +333,7 @@ func (c *Core) listed(provider string, answer provision.Answer) {
 			stray.Pool = h.Spec.Pool
 		} else {
 			stray = stray.Fail(&provision.Failure{Kind: provision.Fatal, Message: "provider " + provider + " has it, and no order accounts for it"})
-			c.emit(api.EventProvisioningFailed, api.Ref{Kind: api.KindHost, Name: found.Host}, stray.Problem.Error())
+			c.emit(api.EventProvisionFailed, api.Ref{Kind: api.KindHost, Name: found.Host}, stray.Problem.Error())
 		}
 		l := c.addLease(stray)
 		c.journal.leases.changed(l)

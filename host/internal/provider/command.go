@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/procgroup"
 	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/tree"
@@ -19,6 +20,8 @@ import (
 const (
 	// maxOutput has room for a list of the most hosts that a pool may have.
 	maxOutput = 32 << 20
+	// leastCheckAfter keeps a command from having itself run without a pause.
+	leastCheckAfter = api.Duration(500 * time.Millisecond)
 	// lingerTime is how long a command's children may keep its output open after it has exited.
 	lingerTime = 500 * time.Millisecond
 )
@@ -100,6 +103,9 @@ func parseReply(text string) (reply Reply, err error) {
 	}
 	if problems := tree.Bind(&node, &reply); len(problems) > 0 {
 		return Reply{}, problems[0]
+	}
+	if reply.CheckAfter > 0 {
+		reply.CheckAfter = max(reply.CheckAfter, leastCheckAfter)
 	}
 	return reply, nil
 }

@@ -47,3 +47,11 @@ func TestResizeStaysUnlessTheMachineShrinksBelowIt(t *testing.T) {
 		}
 	}
 }
+
+func TestABoughtHostHasOnlyTheGPUsThatItsAgentFinds(t *testing.T) {
+	ordered, err := normalize(&api.Host{Name: "h", Capacity: api.Resources{api.CPU: 8 * api.One, api.GPU: api.One, api.Disk: api.Gi}, HostUse: api.HostUse{Flavor: "g"}})
+	require.NoError(t, err)
+	host, err := Describe("h", ordered, api.Registration{Machine: api.Machine{Capacity: cores(7)}}, "")
+	require.NoError(t, err)
+	assert.Equal(t, api.Resources{api.CPU: 7 * api.One, api.Disk: api.Gi}, host.Capacity)
+}

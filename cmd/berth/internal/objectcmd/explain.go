@@ -83,6 +83,7 @@ func explainJob(cmd *cobra.Command, service api.Service, name string, format cli
 		}
 		cli.Linef(w, "Job %s in pool %s: %s", job.Name, job.Pool, cli.TaskCounts(*job.Status))
 		cli.Linef(w, "%s", cli.Clean(demands(job)))
+		writeLastDecision(w, job)
 		for _, task := range explanation.Tasks {
 			if err := writeTask(w, task); err != nil {
 				return err

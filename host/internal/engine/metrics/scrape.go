@@ -16,6 +16,7 @@ var (
 	ready     = prometheus.NewDesc("berth_ready", "1 while writes are taken.", nil, nil)
 	hosts     = prometheus.NewDesc("berth_hosts", "Hosts.", poolLabels, nil)
 	jobs      = prometheus.NewDesc("berth_jobs", "Jobs, with the finished ones that are kept.", poolLabels, nil)
+	cost      = prometheus.NewDesc("berth_hourly_cost", "The price of the hosts for one hour.", poolLabels, nil)
 	pending   = prometheus.NewDesc("berth_pending_tasks", "Tasks that wait for a host.", poolLabels, nil)
 	placed    = prometheus.NewDesc("berth_placed_tasks", "Tasks that hold room.", poolLabels, nil)
 	capacity  = prometheus.NewDesc("berth_capacity", "Capacity in cores, bytes or devices.", resourceLabels, nil)
@@ -72,6 +73,7 @@ func (m *Metrics) scrape(out sink) {
 func (s sink) pool(name string, status *api.PoolStatus) {
 	s.gauge(hosts, float64(status.Hosts), name)
 	s.gauge(jobs, float64(status.Jobs), name)
+	s.gauge(cost, status.HourlyCost, name)
 	s.gauge(pending, float64(status.Pending), name)
 	s.gauge(placed, float64(status.Placed), name)
 	for resource, total := range status.Capacity {
