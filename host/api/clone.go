@@ -13,6 +13,8 @@ func Clone(object Object) Object {
 		return nil
 	case *Flavor:
 		return object.Clone()
+	case *App:
+		return object.Clone()
 	case *Host:
 		return object.Clone()
 	case *Job:
@@ -59,6 +61,7 @@ func (j *Job) Clone() *Job {
 		j.Selector[name] = slices.Clone(values)
 	}
 	j.Count, j.Grace, j.Preempt, j.MaxRetries = copyOf(j.Count), copyOf(j.Grace), copyOf(j.Preempt), copyOf(j.MaxRetries)
+	j.Wait, j.Spread = copyOf(j.Wait), copyOf(j.Spread)
 	j.Command, j.Autoscale = slices.Clone(j.Command), j.Autoscale.Clone()
 	if j.Status = copyOf(j.Status); j.Status != nil {
 		j.Status.Autoscale = j.Status.Autoscale.Clone()
@@ -78,6 +81,7 @@ func (p *Pool) Clone() *Pool {
 	p.StarveAfter, p.Reservations = copyOf(p.StarveAfter), p.Reservations.clone()
 	p.Provisioning = p.Provisioning.clone()
 	p.Autoscaling = p.Autoscaling.Clone()
+	p.Buffer, p.Balancing = maps.Clone(p.Buffer), p.Balancing.clone()
 	if p.Status = copyOf(p.Status); p.Status != nil {
 		p.Status.Capacity, p.Status.Allocated = maps.Clone(p.Status.Capacity), maps.Clone(p.Status.Allocated)
 	}

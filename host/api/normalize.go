@@ -30,6 +30,8 @@ func Normalize(object Object) (Object, error) {
 	}
 	var c checker
 	switch given := object.(type) {
+	case *App:
+		object = c.app(given.Clone())
 	case *Flavor:
 		object = c.flavor(given.Clone())
 	case *Host:
@@ -97,17 +99,16 @@ func (c *checker) job(j *Job) *Job {
 	c.duration(*j.Grace, false, "grace")
 	c.restart(j)
 	c.standing(j)
+	c.together(j)
 	c.process(j)
 	return j
 }
 
 func (c *checker) size(size Resources, count int) {
-	limit := Total{}.Add(math.MaxInt64-1, int(One))
 	for name, q := range size {
 		if q <= 0 {
 			continue
 		}
-		total := Total{}.Add(q, count)
 		switch {
 		case q == Unlimited:
 			c.flaw("cannot be unlimited: only capacities and limits can", "size", name)
@@ -115,10 +116,16 @@ func (c *checker) size(size Resources, count int) {
 			c.flaw(fmt.Sprintf("%s is too many: a host has at most %d devices", q, MaxDevices), "size", name)
 		case name == GPU && q > One && q%One != 0:
 			c.flaw(fmt.Sprintf("%s is neither whole devices nor a fraction of one: write %d or %d", q, q/One, q/One+1), "size", name)
-		case count > 0 && count <= math.MaxInt32 && (total.hi > limit.hi || total.hi == limit.hi && total.lo > limit.lo):
+		case count <= math.MaxInt32 && overflows(q, count):
 			c.flaw(fmt.Sprintf("count × size, %d × %s, overflows 64 bits", count, FormatQuantity(name, q)), "size", name)
 		}
 	}
+}
+
+// overflows reports whether count × q, in its natural unit, needs more than 64 bits.
+func overflows(q Quantity, count int) bool {
+	total, limit := Total{}.Add(q, count), Total{}.Add(math.MaxInt64-1, int(One))
+	return count > 0 && (total.hi > limit.hi || total.hi == limit.hi && total.lo > limit.lo)
 }
 
 func (c *checker) selector(selector Selector) Selector {
@@ -193,6 +200,7 @@ func (c *checker) pool(p *Pool) *Pool {
 	c.duration(*p.StarveAfter, true, "starve_after")
 	c.between(p.MaxUserPriority, math.MinInt32, math.MaxInt32, "max_user_priority")
 	p.Reservations = c.reservationSettings(p.Reservations)
+	c.sharing(p)
 	p.Autoscaling = c.autoscaleSettings(p.Autoscaling)
 	c.provisioning(p.Provisioning)
 

@@ -132,7 +132,11 @@ type Job struct {
 	// Gang places all tasks or none.
 	Gang bool `json:"gang"`
 	// MaxPerHost limits the job's tasks on one host; 0 is no limit.
-	MaxPerHost int `json:"max_per_host"`
+	MaxPerHost int     `json:"max_per_host"`
+	Spread     *Spread `json:"spread,omitempty"`
+	Membership
+	// Wait, if false, has the job refused unless the pool has room for all of it.
+	Wait *bool `json:"wait,omitempty"`
 	// Duration estimates how long each task runs; 0 is unknown.
 	Duration Duration `json:"duration,omitzero"`
 	// Grace is the time from a warning to the kill.
@@ -148,7 +152,7 @@ type Job struct {
 	Restart     Restart `json:"restart"`
 	// MaxRetries bounds a task's restarts; nil is no bound.
 	MaxRetries *int `json:"max_retries,omitempty"`
-	// MaxUnavailable is how many tasks are replaced at a time when the job changes.
+	// MaxUnavailable is how many tasks are replaced at a time when the job changes, or moved at a time.
 	MaxUnavailable int `json:"max_unavailable"`
 	// Autoscale, if set, decides Count and the cpu, memory and disk of Size.
 	Autoscale *Autoscale `json:"autoscale,omitempty"`
@@ -189,6 +193,9 @@ type Pool struct {
 	// Limits caps what each owner has placed; further tasks wait. The entry
 	// AnyOwner applies to each owner that has none of its own.
 	Limits map[string]Resources `json:"limits,omitempty"`
+	// Buffer is the share of each resource that apps cannot reserve, and that jobs which do not wait cannot count on.
+	Buffer    map[string]float64 `json:"buffer,omitempty"`
+	Balancing Balancing          `json:"balancing,omitzero"`
 	// Reservations say how the pool's capacity is booked ahead.
 	Reservations ReservationSettings `json:"reservations,omitzero"`
 	// Autoscaling says how the pool's jobs are autoscaled; nil is the defaults.

@@ -21,8 +21,8 @@ const (
 	callAlarm
 	bootAlarm
 	buyAlarm
-	// The kinds from here on may ring for ever, or to no effect.
 	remnantAlarm
+	// The kinds from here on may ring for ever, or to no effect.
 	blockedAlarm
 	planAlarm
 	followAlarm

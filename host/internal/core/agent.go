@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
-	"github.com/berth-scheduler/berth/host/internal/placement"
-	"github.com/berth-scheduler/berth/host/internal/record"
 )
 
 // AgentJoined hands a host to a new agent. Whatever was placed there queues again.
@@ -39,6 +37,7 @@ func (c *Core) HostUp(name string) error {
 	if err == nil && h.Down {
 		c.emit(api.EventHostUp, h.Spec.Ref(), "")
 		c.alter(h, func() { h.Down = false })
+		h.pool.disturbBalance()
 		c.review()
 	}
 	return err
@@ -52,6 +51,7 @@ func (c *Core) HostDown(name string) {
 	}
 	c.emit(api.EventHostDown, h.Spec.Ref(), "its agent has fallen silent")
 	c.alter(h, func() { h.Down = true })
+	h.pool.disturbBalance()
 	c.clearHost(h, fmt.Sprintf("host %s went down", name))
 	c.review()
 }
@@ -119,49 +119,4 @@ func (c *Core) Checkpoint(report api.TaskCheckpoint) error {
 	c.reconsider(t.host)
 	c.review()
 	return nil
-}
-
-// remnant is the room of a task that no longer exists, until its agent has stopped the process.
-type remnant struct {
-	record.Remnant
-	size *placement.Size
-}
-
-func (r remnant) alarm(h *host) subject {
-	return subject{kind: remnantAlarm, name: h.Spec.Name, number: r.Allocation}
-}
-
-// abandon frees what a task has before it is deleted, except for room in which a process still runs.
-func (c *Core) abandon(t *task) {
-	if h := t.host; h != nil && h.Agent {
-		h.pool.fleet.Take(h.Host, t.size, t.Devices)
-		c.addRemnant(h, remnant{record.Remnant{
-			Allocation: t.Allocation, Job: t.Job, Index: t.index, Attempt: t.Attempt, Size: t.Size, Devices: t.Devices,
-			KillAt: t.soonest(c.meta.Now.Add(*t.job.Spec.Grace)),
-		}, t.size})
-		c.journal.hosts.changed(h)
-	}
-	c.vacate(t)
-}
-
-func (c *Core) addRemnant(h *host, r remnant) {
-	h.remnants, c.remnants[r.Allocation] = append(h.remnants, r), h
-	c.agenda.set(r.alarm(h), r.KillAt.Add(overstay))
-}
-
-func (c *Core) dropRemnant(h *host, at int) {
-	r := h.remnants[at]
-	h.remnants = slices.Delete(h.remnants, at, at+1)
-	delete(c.remnants, r.Allocation)
-	c.agenda.cancel(r.alarm(h))
-	c.journal.hosts.changed(h)
-	c.giveRoom(h, r.size, r.Devices)
-}
-
-func (c *Core) endRemnant(allocation uint64) (found bool) {
-	h, found := c.remnants[allocation]
-	if found {
-		c.dropRemnant(h, slices.IndexFunc(h.remnants, func(r remnant) bool { return r.Allocation == allocation }))
-	}
-	return found
 }

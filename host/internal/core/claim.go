@@ -53,6 +53,9 @@ func (cl *claim) count(n int) {
 	j := cl.job
 	j.pool.chargeOwner(j.Spec.Owner, j.Spec.Size, n)
 	j.pool.fleet.Touch(cl.host.Host)
+	j.countLoad(j.Spec.Size, n)
+	j.spread.count(cl.host, n)
+	j.app.countClaim(cl.host, n)
 	if cl.Reserved {
 		j.reservedClaims += n
 		j.follower.promise(j.Spec.Size, n)
@@ -93,7 +96,7 @@ func noClaim(*claim) bool { return false }
 
 // unclaimed is the room that a job may take now without harm to the claims that stand against it.
 func (h *host) unclaimed(j *job) *placement.Room {
-	room := h.future(func(cl *claim) bool { return cl.job != j && cl.stands(j.line.strength()) })
+	room := h.future(func(cl *claim) bool { return cl.job != j && cl.stands(j.strength()) })
 	room.Narrow(&h.Room)
 	return room
 }
@@ -123,7 +126,7 @@ func (c *Core) redeemClaim(j *job, h *host) {
 	}
 	if at := slices.IndexFunc(h.claims, func(cl *claim) bool { return cl.job == j }); at >= 0 {
 		c.release(h.claims[at])
-	} else if allowed, _ := j.pool.allowance(j.Spec); allowed == 0 || j.reservedClaims > 0 || len(j.claims) > j.waiting() {
+	} else if allowed, _ := j.pool.allowance(j.Spec); allowed == 0 || j.reservedClaims > 0 || j.pool.ledger != nil || len(j.claims) > j.waiting() {
 		c.releaseClaims(j, len(j.claims)-1)
 	}
 }
@@ -133,6 +136,7 @@ func (c *Core) release(cl *claim) {
 	cl.withdraw()
 	c.journal.hosts.changed(cl.host)
 	cl.job.pool.gain(cl.host)
+	cl.job.app.released()
 }
 
 // releaseClaims ends all but some of a job's claims.
@@ -212,7 +216,7 @@ func (c *Core) brokenClaim(h *host) *claim {
 	for _, cl := range h.strongestFirst() {
 		j := cl.job
 		tooMany := j.Spec.MaxPerHost > 0 && j.perHost[h]+h.claimsOf(j) > j.Spec.MaxPerHost
-		if tooMany || h.Overcommitted() || !room.Fits(j.size) || !h.pool.fleet.Eligible(j.line.shape, h.Host) || c.ruleBreaksClaims(j) {
+		if tooMany || j.app.overclaims(h) || h.Overcommitted() || !room.Fits(j.size) || !h.pool.fleet.Eligible(j.line.shape, h.Host) || c.ruleBreaksClaims(j) {
 			return cl
 		}
 		if !room.FitsOn(j.size, cl.Devices) {

@@ -49,7 +49,9 @@ func (c *Core) ring(s subject) {
 		c.taskIsDue(c.jobs[s.name].tasks[s.number])
 	case rollAlarm:
 		c.rollIsDue(c.jobs[s.name])
-	case remnantAlarm, blockedAlarm:
+	case remnantAlarm:
+		c.remnantIsDue(c.hosts[s.name], s.number)
+	case blockedAlarm:
 		c.reconsider(c.hosts[s.name])
 	case callAlarm, bootAlarm, giveBackAlarm:
 		c.ringLease(s.kind, c.leases[s.name])
@@ -70,7 +72,7 @@ func (c *Core) ring(s subject) {
 func (c *Core) Next() api.Time {
 	next := c.agenda.next()
 	for _, p := range c.pools {
-		next = min(next, p.holds.next())
+		next = min(next, p.holds.next(), p.movesAt())
 		if p.askAgainAt != 0 {
 			next = min(next, p.askAgainAt)
 		}
@@ -82,11 +84,11 @@ func (c *Core) Next() api.Time {
 // and periodic reservations go on for as long as anything waits, so Next cannot tell that.
 func (c *Core) Pending() bool {
 	counts := &c.agenda.counts
-	if counts[hostAlarm]+counts[taskAlarm]+counts[rollAlarm]+counts[callAlarm]+counts[bootAlarm]+counts[buyAlarm] > 0 || c.agenda.next() <= c.meta.Now {
+	if counts[hostAlarm]+counts[taskAlarm]+counts[rollAlarm]+counts[remnantAlarm]+counts[callAlarm]+counts[bootAlarm]+counts[buyAlarm] > 0 || c.agenda.next() <= c.meta.Now {
 		return true
 	}
 	return slices.ContainsFunc(c.pools, func(p *pool) bool {
 		retrying := counts[blockedAlarm]+counts[retryAlarm] > 0 && c.meta.Now < p.holds.lastChange.Add(retryPatience)
-		return retrying || p.holds.blocking() || p.plan.Overbooked() || p.awaitsPlan() || p.supply.settling
+		return retrying || p.mayMove() || p.holds.blocking() || p.plan.Overbooked() || p.awaitsPlan() || p.supply.settling
 	})
 }

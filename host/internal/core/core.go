@@ -47,6 +47,7 @@ type Core struct {
 	pools []*pool
 	hosts map[string]*host
 	jobs  map[string]*job
+	apps  map[string]*app
 	// autoscaled are the jobs that have autoscale, by ID.
 	autoscaled btree.Map[uint64, *job]
 	// usage is by owner, then pool.
@@ -89,6 +90,8 @@ func (c *Core) Put(obj api.Object, dryRun bool) (Outcome, error) {
 	}
 	defer c.review()
 	switch spec := obj.(type) {
+	case *api.App:
+		return c.PutApp(spec, false, dryRun)
 	case *api.Reservation:
 		return c.putReservation(spec, dryRun)
 	case *api.Job:
@@ -116,6 +119,9 @@ func (c *Core) Delete(ref api.Ref, force bool) error {
 	}
 	defer c.review()
 	switch ref.Kind {
+	case api.KindApp:
+		c.deleteApp(c.apps[ref.Name])
+		return nil
 	case api.KindReservation:
 		p := c.planOf[ref.Name]
 		c.replan(p, p.plan.Delete(ref.Name, c.meta.Now))
@@ -135,6 +141,10 @@ func (c *Core) Delete(ref api.Ref, force bool) error {
 // Lookup returns the present definition of an object, or nil.
 func (c *Core) Lookup(ref api.Ref) api.Object {
 	switch ref.Kind {
+	case api.KindApp:
+		if a := c.apps[ref.Name]; a != nil {
+			return a.Spec
+		}
 	case api.KindReservation:
 		if b := c.Booking(ref.Name); b != nil {
 			return b.Spec
@@ -169,7 +179,7 @@ func (c *Core) Step() (more bool) {
 	c.ringDue()
 	for range c.pools {
 		c.turn = (c.turn + 1) % len(c.pools)
-		if p := c.pools[c.turn]; p.queue.busy() || p.holdIsDue(c.meta.Now) {
+		if p := c.pools[c.turn]; p.queue.busy() || p.holdIsDue(c.meta.Now) || p.movesAt() <= c.meta.Now {
 			c.serve(p, &b)
 		}
 		if b.left <= 0 {

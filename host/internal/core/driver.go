@@ -78,10 +78,14 @@ type Fact struct {
 // Impose puts a job's next waiting task on a host, whether or not it fits. Both must exist.
 func (c *Core) Impose(jobName string, fact Fact) {
 	j, h := c.jobs[jobName], c.hosts[fact.Host]
-	size := h.pool.fleet.Size(fact.Size)
+	size := c.sizeIn(h.pool, fact.Size, j.Spec.Membership)
 	pick := placement.Pick{Host: h.Host, Devices: h.pool.fleet.Impose(h.Host, size)}
-	c.startAs(j, &pick, size, nil, min(fact.Started, c.meta.Now))
+	c.allocate(c.takeNext(j, &pick), &pick, size, nil, min(fact.Started, c.meta.Now))
 	c.settle(j)
+	c.suspect(h)
+	if j.app != nil {
+		j.app.queue()
+	}
 	c.review()
 }
 

@@ -19,7 +19,7 @@ const (
 // EndTask records that an attempt has exited. A report about an earlier attempt changes nothing.
 func (c *Core) EndTask(end api.TaskEnd) error {
 	defer c.review()
-	if c.endRemnant(end.Allocation) {
+	if c.endRemnant(end) {
 		return nil
 	}
 	t, err := c.attempt(end.Job, end.Index, end.Attempt)

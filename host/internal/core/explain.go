@@ -157,6 +157,9 @@ func (c *Core) obstacle(j *job, h *host) (cause string, remoteness float64) {
 	if denial := j.pool.fleet.Denial(j.line.shape, h.Host); denial != nil {
 		return "denied by policy: " + strings.Join(denial, "; "), ruledOut
 	}
+	if s := j.spread; s != nil && !h.hasLabel(s.Label) {
+		return "has no label " + s.Label + " to spread over", ruledOut
+	}
 	byRule, lasting := j.ruleObstacle(h)
 	switch {
 	case lasting:
@@ -173,7 +176,9 @@ func (c *Core) obstacle(j *job, h *host) (cause string, remoteness float64) {
 		return "no free slot", tooSmall
 	case h.SlotsWhenEmpty(j.size) == 0:
 		lacking := slices.DeleteFunc(sortedNames(j.Spec.Size), func(name string) bool { return h.Spec.Capacity[name] >= j.Spec.Size[name] })
-		if len(lacking) == 0 {
+		if len(lacking) == 0 && h.SlotsWhenEmpty(j.size.Plain()) > 0 {
+			return "too small for its app's reserve or package, or it is above per_host by itself", tooSmall
+		} else if len(lacking) == 0 {
 			return "too few GPUs that are not cordoned", tooSmall
 		}
 		return "too small in " + strings.Join(lacking, ", "), tooSmall
@@ -185,6 +190,14 @@ func (c *Core) obstacle(j *job, h *host) (cause string, remoteness float64) {
 		return byRule, tooSmall
 	case h.Overcommitted():
 		return "over-committed", passing
+	case !j.app.mayUse(h):
+		return fmt.Sprintf("app %s is at max_hosts (%d)", j.Spec.App, j.app.Spec.MaxHosts), tooSmall
+	case !j.admits(h):
+		return fmt.Sprintf("its %s has too many of the job's tasks (max_skew %d)", j.spread.Label, j.spread.MaxSkew), tooSmall
+	case !j.affordsPackageOn(h):
+		return fmt.Sprintf("another copy of package %s would exceed the total of app %s", j.Spec.Package, j.Spec.App), tooSmall
+	case !h.Fits(j.size) && h.Fits(j.size.Plain()):
+		return fmt.Sprintf("app %s is at per_host there, or its reserve or package has no room", j.Spec.App), passing
 	case !h.Fits(j.size):
 		return "not enough free " + strings.Join(sortedNames(h.Short(j.size)), ", "), passing
 	case h.claimedAgainst(j):
@@ -215,6 +228,11 @@ func (s *survey) causes() []api.Cause {
 func (s *survey) reason(j *job) string {
 	p, owner := j.pool, j.Spec.Owner
 	switch _, resource := p.allowance(j.Spec); {
+	case p.limited(j) && j.overTotal(j.atOnce(), false) != "":
+		resource = j.overTotal(j.atOnce(), false)
+		return fmt.Sprintf("app %s would exceed its total of %s %s", j.Spec.App, api.FormatQuantity(resource, j.app.Spec.Resources[resource].Total), resource)
+	case !p.limited(j) && !j.hasUnreserved():
+		return "the free room of pool " + p.spec.Name + " is reserved for other apps"
 	case p.limited(j) && p.limitOf(owner)[resource]/j.Spec.Size[resource] < api.Quantity(j.atOnce()):
 		return fmt.Sprintf("it needs %s %s at once, more than the limit of %s that %s has in pool %s",
 			api.FormatTotal(resource, api.Total{}.Add(j.Spec.Size[resource], j.atOnce())), resource,

@@ -1,9 +1,11 @@
 package core
 
 import (
+	"maps"
 	"slices"
 	"testing"
 
+	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -23,4 +25,61 @@ func AsIfLarge(t *testing.T, test func(*testing.T)) {
 	defer func(usual int) { smallPool = usual }(smallPool)
 	smallPool = 0
 	t.Run("large", test)
+}
+
+// Imbalanced is the trigger of balancing.
+var Imbalanced = imbalanced
+
+// Allowed names the hosts that a search offers one more task of a job, best first.
+func (c *Core) Allowed(jobName string) (hosts []string) {
+	j := c.jobs[jobName]
+	if j.pool.limited(j) {
+		return nil
+	}
+	search := finder{shape: j.shape(), rule: &taskRule{job: j, runTime: j.runTime(), now: c.meta.Now}}
+	search.rule.only = func(h *host) bool { return !slices.Contains(hosts, h.Spec.Name) }
+	defer search.Close()
+	for pick, found := search.Next(); found; pick, found = search.Next() {
+		hosts = append(hosts, pick.Host.Spec.Name)
+	}
+	return hosts
+}
+
+// Violations returns the ID of each in the default pool that the next pass of repair will see.
+func (c *Core) Violations() (ids []string) {
+	r := c.pool(api.DefaultPool).repair
+	for a := range r.apps {
+		if a.surplusHosts() > 0 {
+			ids = append(ids, a.reportScaleOut().ID())
+		}
+	}
+	for h := range r.hosts {
+		for e := range h.settled().Excesses() {
+			ids = append(ids, h.report(e).ID())
+		}
+	}
+	return ids
+}
+
+// Effects reports whether a change queues an app for repair, and whether it interrupts a search.
+func (c *Core) Effects(appName string, change func()) (queued, interrupts bool) {
+	p := c.pool(api.DefaultPool)
+	before, interruptions := p.repair.apps, p.repair.interruptions
+	p.repair.apps = map[*app]struct{}{}
+	change()
+	_, queued = p.repair.apps[c.apps[appName]]
+	maps.Copy(p.repair.apps, before)
+	return queued, p.repair.interruptions > interruptions
+}
+
+// Domains names the jobs of each domain of the default pool.
+func (c *Core) Domains() (domains [][]string) {
+	for _, jobs := range c.domainsOf(c.pool(api.DefaultPool)).list() {
+		var names []string
+		for _, j := range jobs {
+			names = append(names, j.Spec.Name)
+		}
+		domains = append(domains, slices.Sorted(slices.Values(names)))
+	}
+	return domains
 }

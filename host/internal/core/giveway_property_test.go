@@ -140,11 +140,7 @@ func TestGivingWayUnderRandomCommands(t *testing.T) {
 	core.AsIfLarge(t, rapid.MakeCheck(func(t *rapid.T) {
 		every, asked := one(t, "step", 1000, 1, 3), 0
 		m := &turmoil{w: newWorld(t, core.Options{Interrupt: func() bool { asked++; return asked%every == 0 }})}
-		defer func() {
-			for _, event := range m.w.events {
-				t.Log(api.Duration(event.Time-dawn), event.Type, event.Name, event.Task, event.Message)
-			}
-		}()
+		defer m.w.logEvents(t)
 		for range 3 {
 			m.PutHost(t)
 		}

@@ -82,7 +82,7 @@ func (h *host) heldAgainst(j *job, now api.Time) (window api.Duration, held bool
 		return 0, false
 	}
 	hd := h.held.hold
-	if hd.job == j || j.line.strength() > hd.job.Spec.Priority || h.Spares(j.size, hd.job.size, h.held.tasks) {
+	if hd.job == j || j.strength() > hd.job.Spec.Priority || h.Spares(j.size, hd.job.size, h.held.tasks) {
 		return 0, false
 	}
 	if hd.start == api.Forever {
@@ -141,6 +141,7 @@ func (c *Core) lapseHolds(p *pool) (lapsed bool) {
 // fleetChanged is called when hosts, policies or limits change what could ever be placed.
 func (c *Core) fleetChanged(p *pool) {
 	p.holds.fleetVersion++
+	p.wakeFickle()
 	if len(p.queue.lines) > 0 {
 		p.holds.reviewAt = min(p.holds.reviewAt, c.meta.Now.Add(p.holdPause()))
 	}

@@ -111,6 +111,7 @@ func (c *Core) alter(h *host, change func()) {
 	c.unsettle(h)
 	c.fleetChanged(p)
 	c.capacityChanged(p)
+	c.suspect(h)
 	if h.held != nil {
 		c.heldHostChanged(h)
 	}
@@ -140,6 +141,9 @@ func (h *host) countCapacity(sign int) {
 	if h.bookable() {
 		h.pool.bookable.Add(h.Spec.Capacity, sign)
 	}
+	if !h.closed() {
+		h.pool.enabled.Add(h.Spec.Capacity, sign)
+	}
 }
 
 func (c *Core) addHost(p *pool, spec *api.Host, state record.HostState) *host {
@@ -150,6 +154,7 @@ func (c *Core) addHost(p *pool, spec *api.Host, state record.HostState) *host {
 	}
 	p.hosts[h.Slot], c.hosts[spec.Name] = h, h
 	h.countCapacity(1)
+	p.disturbBalance()
 	return h
 }
 
@@ -193,6 +198,8 @@ func (c *Core) removeHost(h *host) {
 	c.agenda.cancel(subject{kind: blockedAlarm, name: h.Spec.Name})
 	p.fleet.Remove(h.Host)
 	p.hosts[h.Slot] = nil
+	delete(p.repair.hosts, h)
+	p.disturbBalance()
 	h.countCapacity(-1)
 	c.capacityChanged(p)
 	delete(c.hosts, h.Spec.Name)

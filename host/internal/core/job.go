@@ -37,10 +37,15 @@ type job struct {
 	// holding counts the tasks that hold room, and reservedClaims the claims that rest on a reservation.
 	holding, reservedClaims int
 	follower                *follower
+	app                     *app
+	spread                  *spread
+	// departing are the allocations that its tasks have moved from.
+	departing []uint64
 
 	// rule is its driver's, if it has one, and tried counts the tasks on trial with it.
-	rule  Rule
-	tried int
+	rule   Rule
+	tried  int
+	driven bool
 }
 
 // waiting counts the tasks that want a host now.
@@ -101,7 +106,7 @@ func (j *job) started() iter.Seq[*task] {
 }
 
 func (j *job) countOn(h *host, n int) {
-	if j.Spec.MaxPerHost == 0 {
+	if j.spread.count(h, n); j.Spec.MaxPerHost == 0 {
 		return
 	}
 	if j.perHost == nil {
@@ -137,6 +142,9 @@ func (j *job) tally(t *record.Task, n int) {
 			j.rollout.oldSize += n
 		}
 		j.follower.count(t, n)
+		if t.Stop == nil {
+			j.countLoad(t.Size, n)
+		}
 	case api.TaskStopping:
 		j.Status.Stopping += n
 		j.rollout.down += n
@@ -150,6 +158,7 @@ func (j *job) tally(t *record.Task, n int) {
 func (j *job) addPending(n int) {
 	j.Status.Pending += n
 	j.pool.pending += n
+	j.countAdmitted(n)
 }
 
 func (c *Core) putJob(spec *api.Job, dryRun bool) (Outcome, error) {
@@ -162,6 +171,9 @@ func (c *Core) putJob(spec *api.Job, dryRun bool) (Outcome, error) {
 	}
 	sponsor, err := c.sponsorOf(spec)
 	if err != nil {
+		return Outcome{}, err
+	}
+	if err := c.admitJob(p, nil, spec); err != nil {
 		return Outcome{}, err
 	}
 	if !dryRun {
@@ -177,7 +189,8 @@ func (c *Core) putJob(spec *api.Job, dryRun bool) (Outcome, error) {
 
 // addJob takes in a job with all its tasks pending.
 func (c *Core) addJob(p *pool, stored record.Job) *job {
-	j := &job{Job: stored, pool: p, size: p.fleet.Size(stored.Spec.Size), rule: c.drive.rule}
+	j := &job{Job: stored, pool: p, rule: c.drive.rule, driven: c.drive.system != ""}
+	c.join(j)
 	j.Status = api.JobStatus{}
 	j.addPending(j.Tasks())
 	c.followScaling(j, false)
@@ -207,6 +220,8 @@ func (c *Core) deleteJob(j *job, why string) {
 	c.leaveQueue(j, "the job was deleted")
 	c.setRollTimer(j, 0)
 	c.unfollow(j)
+	c.endMoves(j)
+	c.quit(j)
 	c.countJob(j, -1)
 	j.pool.jobs--
 	delete(c.jobs, j.Spec.Name)

@@ -47,6 +47,7 @@ type journal struct {
 	pools   changes[*pool]
 	hosts   changes[*host]
 	jobs    changes[*job]
+	apps    changes[*app]
 	flavors changes[*flavor]
 	leases  changes[*lease]
 	tasks   []record.TaskEntry
@@ -70,7 +71,7 @@ func (c *Core) announce(change api.Change, object api.Object) {
 // Flush returns the changes since the last call, or nil if there are none.
 func (c *Core) Flush() *record.Batch {
 	jn := &c.journal
-	if len(jn.pools.list)+len(jn.hosts.list)+len(jn.jobs.list)+len(jn.bookings)+len(jn.flavors.list)+len(jn.leases.list) == 0 {
+	if len(jn.pools.list)+len(jn.hosts.list)+len(jn.jobs.list)+len(jn.apps.list)+len(jn.bookings)+len(jn.flavors.list)+len(jn.leases.list) == 0 {
 		return nil
 	}
 	meta := c.meta
@@ -84,6 +85,7 @@ func (c *Core) Flush() *record.Batch {
 	// Hosts and jobs go first, because they bring their pools' status up to date.
 	batch.Hosts = flush(&jn.hosts, c.flushHost)
 	batch.Jobs = flush(&jn.jobs, func(j *job) (string, *record.Job) { return c.flushJob(j, batch) })
+	batch.Apps = flush(&jn.apps, c.flushApp)
 	batch.Pools = flush(&jn.pools, func(p *pool) (string, *record.Pool) { return p.flush(batch) })
 	if len(batch.DroppedJobs) > 0 {
 		slices.Sort(batch.DroppedJobs)
@@ -123,6 +125,7 @@ func flush[T marked, R any](cs *changes[T], recordOf func(T) (string, *R)) []rec
 }
 
 func (c *Core) flushHost(h *host) (string, *record.Host) {
+	c.hostAffectsApps(h)
 	status := c.statusOf(h)
 	if h.gone {
 		status.Price = 0

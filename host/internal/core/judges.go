@@ -86,6 +86,7 @@ func (c *Core) SetDecisionGate(gate DecisionGate) {
 	c.decide = gate
 	for _, p := range c.pools {
 		p.retryPreemptions()
+		p.expectMoves()
 		c.reconsiderAll(p)
 	}
 }
@@ -130,6 +131,8 @@ type hearing struct {
 	core     *Core
 	cause    sdk.KillCause
 	strategy string
+	// action is a kill unless it is set.
+	action api.Action
 	// denials holds an empty text for a task that may go. units is the same for all that fall with a leader.
 	denials map[*task]string
 	units   map[*job]string
@@ -176,7 +179,7 @@ func (hr *hearing) denial(t *task) string {
 	subject := api.NewTaskSubject(t.Task.Task, t.job.Spec)
 	subject.Size = t.Size
 	verdict := hr.core.decide(&api.DecisionInput{
-		Action: api.ActionKill, Cause: string(hr.cause), Strategy: hr.strategy, Now: hr.core.meta.Now, Subject: subject,
+		Action: cmp.Or(hr.action, api.ActionKill), Cause: string(hr.cause), Strategy: hr.strategy, Now: hr.core.meta.Now, Subject: subject,
 	})
 	denial := ""
 	if messages := strings.Join(verdict.Deny, "; "); verdict.Failed {

@@ -54,11 +54,12 @@ func (p *pool) limitOf(owner string) api.Resources {
 	return p.spec.Limits[api.AnyOwner]
 }
 
-// limited reports whether the owner's limit stops a job's next decision.
+// limited reports whether the owner's limit, or its app's total, stops a job's next decision.
 func (p *pool) limited(j *job) bool {
 	allowed, _ := p.allowance(j.Spec)
 	// Its claims are charged already.
-	return allowed < j.atOnce()-len(j.claims)
+	wanted := j.atOnce() - len(j.claims)
+	return allowed < wanted || wanted > 0 && j.overTotal(wanted, false) != ""
 }
 
 // Usage returns, by pool, count × size over an owner's unfinished jobs.

@@ -32,6 +32,8 @@ type line struct {
 	stalled string
 	// limited is set if it was parked by its owner's limit, and not for want of a host.
 	limited bool
+	// crowded is set if it was parked because the pool's free room is reserved for other apps.
+	crowded bool
 	// shortest is at most the least duration of its jobs.
 	shortest api.Duration
 	// hopelessIn is the version of the fleet that could not fit it even when empty.
@@ -41,6 +43,8 @@ type line struct {
 }
 
 func (l *line) strength() int { return strengthOf(l.key.priority, l.reserved) }
+
+func (j *job) strength() int { return strengthOf(j.Spec.Priority, j.line != nil && j.line.reserved) }
 
 // runTime is the job's duration, or api.Never if that is unknown.
 func (j *job) runTime() api.Duration {

@@ -132,12 +132,14 @@ func (o *outlook) catchUp(p *pool, shape *placement.Shape, b bid) {
 
 func (h *host) expectedCost(b bid, size *placement.Size) cost {
 	if h.pool.remembers() && count(h.killOrder, b.takes) == count(h.tasks, b.takes) {
-		if e := h.evict(b, size, h.killOrder, func(*task) bool { return false }, nil); e != nil {
+		if e := h.evict(b, size, nil, h.killOrder, nobody, nil); e != nil {
 			return e.cost
 		}
 	}
 	return h.leastCost(b, size)
 }
+
+func nobody(*task) bool { return false }
 
 func count[T any](items []T, match func(T) bool) (n int) {
 	for _, item := range items {

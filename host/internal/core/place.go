@@ -21,6 +21,8 @@ func (c *Core) serve(p *pool, b *budget) {
 			c.try(p, l, b)
 		} else if c.unsettled.any() {
 			c.review()
+		} else if p.movesAt() <= c.meta.Now {
+			c.makeMoves(p, b)
 		} else if !p.holdIsDue(c.meta.Now) {
 			break
 		} else if !c.lapseHolds(p) {
@@ -45,13 +47,17 @@ func (c *Core) try(p *pool, l *line, b *budget) {
 		return
 	}
 	rule := &taskRule{job: j, runTime: j.runTime(), now: c.meta.Now}
-	search := p.fleet.Search(l.shape, rule)
+	search := &finder{shape: l.shape, rule: rule}
 	var placed bool
-	if j.Spec.Gang {
-		placed = c.placeGang(j, &search) || c.placeOnClaims(j, &search, rule)
+	switch l.crowded = !j.hasUnreserved(); {
+	case l.crowded:
+		p.fickle[l] = struct{}{}
 		b.spend()
-	} else {
-		placed = c.placeTasks(j, &search, b)
+	case j.Spec.Gang:
+		placed = c.placeGang(j, search) || c.placeOnClaims(j, search, rule) || search.keepToRoomiest() && c.placeGang(j, search)
+		b.spend()
+	default:
+		placed = c.placeTasks(j, search, b)
 	}
 	search.Close()
 	if placed {
@@ -66,9 +72,9 @@ func (c *Core) try(p *pool, l *line, b *budget) {
 }
 
 // placeTasks places a job's tasks one by one, for as long as it stays first in the queue.
-func (c *Core) placeTasks(j *job, search *placement.Search, b *budget) (placed bool) {
+func (c *Core) placeTasks(j *job, search *finder, b *budget) (placed bool) {
 	p := j.pool
-	for version := p.queue.version; b.left > 0 && version == p.queue.version && j.waiting() > 0 && !p.limited(j) && j.line.reserved == j.entitled(); {
+	for version := p.queue.version; b.left > 0 && version == p.queue.version && j.waiting() > 0 && !p.limited(j) && j.line.reserved == j.entitled() && j.hasUnreserved(); {
 		b.spend()
 		pick, found := search.Next()
 		if !found {
@@ -89,7 +95,7 @@ func (c *Core) placeTasks(j *job, search *placement.Search, b *budget) (placed b
 const largeGang = 64
 
 // placeGang places all of a gang's waiting tasks, or none.
-func (c *Core) placeGang(j *job, search *placement.Search) (placed bool) {
+func (c *Core) placeGang(j *job, search *finder) (placed bool) {
 	count := j.waiting()
 	if count >= largeGang && !j.mayHaveRoomFor(count) {
 		return false
@@ -161,7 +167,7 @@ func (c *Core) commit(j *job, pl *plan) {
 // comparison is a decision on its way to the pool's shadow, if that wants it.
 type comparison struct{ sample *Sample }
 
-func (c *Core) compare(j *job, search *placement.Search, pick *placement.Pick) comparison {
+func (c *Core) compare(j *job, search *finder, pick *placement.Pick) comparison {
 	p := j.pool
 	if p.shadow == nil || !p.shadow.Wants(p.fleet.Len()) {
 		return comparison{}
@@ -187,7 +193,7 @@ func (p *pool) deciderOf(pick *placement.Pick) *record.Decider {
 	return p.decider
 }
 
-// taskRule is the rules that change as tasks come and go: max_per_host, claims, holds and the driver's.
+// taskRule is the rules that change as tasks come and go: max_per_host, apps, spreading, claims, holds and the driver's.
 type taskRule struct {
 	job     *job
 	runTime api.Duration
@@ -196,11 +202,15 @@ type taskRule struct {
 	window api.Duration
 	// onClaims keeps each task of a gang to the host that it has claimed.
 	onClaims bool
+	// only, if set, is a further test.
+	only func(*host) bool
+	// moving is set if the task runs already, so that it adds nothing to its app's total. anyHosts leaves max_hosts to the caller.
+	moving, anyHosts bool
 }
 
 func (r *taskRule) Allows(member *placement.Host) bool {
 	h := r.job.pool.host(member)
-	if r.job.capPerHost(h, 1) == 0 || h.claimedAgainst(r.job) {
+	if r.job.capPerHost(h, 1) == 0 || h.claimedAgainst(r.job) || !r.allowsTogether(h) || r.only != nil && !r.only(h) {
 		return false
 	}
 	if j := r.job; j.rule != nil && (r.onClaims && j.claims[j.tried].host != h || !j.ruleAllows(h)) {
@@ -212,4 +222,18 @@ func (r *taskRule) Allows(member *placement.Host) bool {
 	}
 	r.window, h.held.hold.blocked = max(r.window, window), true
 	return false
+}
+
+// allowsTogether is the rules that depend on where the job's other tasks, and its app's, are.
+func (r *taskRule) allowsTogether(h *host) bool {
+	j := r.job
+	switch {
+	case j.app == nil && j.spread == nil:
+		return true
+	case r.anyHosts:
+		return j.spread.allows(h)
+	case r.moving:
+		return j.admitsMore(h)
+	}
+	return j.admits(h) && j.affordsPackageOn(h)
 }

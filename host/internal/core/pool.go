@@ -1,6 +1,7 @@
 package core
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -23,6 +24,15 @@ type pool struct {
 	holds holds
 	// placed is what each owner has placed. It is kept only while there are limits.
 	placed map[string]api.Totals
+
+	// apps includes those that were deleted and still have tasks. ledger is nil until something needs it.
+	apps    map[string]*app
+	ledger  *ledger
+	repair  repair
+	balance balance
+	// fickle are the lines that wait for more than room on one host: for a spread, or for room that is not reserved.
+	fickle map[*line]struct{}
+	areas  areaCache
 
 	judges
 	preemption preemption
@@ -48,6 +58,8 @@ type pool struct {
 	capacity, allocated api.Totals
 	// bookable is the capacity without the hosts that are down, drained or retiring.
 	bookable api.Totals
+	// enabled is without the cordoned ones too.
+	enabled api.Totals
 }
 
 func comparePool(p *pool, name string) int { return strings.Compare(p.spec.Name, name) }
@@ -57,6 +69,7 @@ func (c *Core) addPool(spec *api.Pool) *pool {
 	p.now, p.bookable, p.followers, p.judges = &c.meta.Now, api.Totals{}, map[string][]*follower{}, builtinJudges
 	p.plan = reservation.New(spec.Reservations, nil)
 	p.supply = supply{suppliers: builtinSuppliers, outranked: weakest}
+	p.apps, p.fickle, p.enabled, p.repair = map[string]*app{}, map[*line]struct{}{}, api.Totals{}, newRepair()
 	p.queue.reset()
 	p.holds.reviewAt = api.Forever
 	p.fleet.SetGate(c.gate)
@@ -96,6 +109,7 @@ func (c *Core) putPool(spec *api.Pool, dryRun bool) Outcome {
 		c.schedulePlan(p)
 	}
 	c.supplyChanged(p, old.Provisioning)
+	p.expectImbalance()
 	if *old.StarveAfter != *spec.StarveAfter {
 		c.endHolds(p, "the pool's starve_after changed")
 	}
@@ -113,6 +127,11 @@ func (c *Core) deletePool(p *pool) error {
 			p.spec.Name, counted(p.fleet.Len(), "host"), counted(p.jobs, "job"), counted(p.plan.Len(), "reservation"))
 	}
 	c.cancelSupply(p)
+	for _, name := range slices.Sorted(maps.Keys(p.apps)) {
+		if c.apps[name] == p.apps[name] {
+			return api.ErrConflict.Errorf("pool %q still has the app %q: delete it first", p.spec.Name, name)
+		}
+	}
 	c.agenda.cancel(p.planAlarm())
 	c.agenda.cancel(subject{kind: retryAlarm, name: p.spec.Name})
 	c.pools = slices.DeleteFunc(c.pools, func(other *pool) bool { return other == p })

@@ -29,7 +29,9 @@ type raid struct {
 	asked   map[*host]bool
 	claims  []*claim
 	victims []victim
-	ahead   *foresight
+	// debt is what the next victims must free beyond room on their host, if anything.
+	debt  *debt
+	ahead *foresight
 }
 
 // victim is a leader, and then the rest of its unit.
@@ -92,6 +94,7 @@ func (r *raid) plan() (found bool, err error) {
 	r.ahead = r.core.foresee(r.job)
 	defer r.ahead.end()
 	for len(r.claims) < wanted {
+		r.debt = r.job.debt()
 		e, err := r.cheapest()
 		if r.outlook.note(cmp.Or(r.spared, r.ahead.guarded())); err != nil && !errors.Is(err, errUnfinished) || r.outlook.spared != "" {
 			r.core.agenda.setBy(subject{kind: retryAlarm, name: r.job.pool.spec.Name}, r.core.meta.Now.Add(retryAfter))
@@ -109,7 +112,7 @@ func (r *raid) plan() (found bool, err error) {
 		r.ahead.land(e.host)
 	}
 	// Room alone does not tell which victims a rule can do without.
-	if wanted > 1 && r.ahead == nil {
+	if j := r.job; wanted > 1 && r.ahead == nil && j.spread == nil && j.app == nil && !j.pool.hasReserves() {
 		r.spareSurplus(wanted)
 	}
 	return true, nil
@@ -129,7 +132,7 @@ func (r *raid) withinReach(wanted int) bool {
 func (r *raid) open(h *host) bool {
 	j := r.job
 	held := h.held != nil && h.held.hold.job != j && h.held.hold.job.Spec.Priority >= r.bid.strength
-	return !held && (j.Spec.MaxPerHost == 0 || j.perHost[h]+h.claimsOf(j) < j.Spec.MaxPerHost)
+	return !held && j.admitsMore(h) && (j.Spec.MaxPerHost == 0 || j.perHost[h]+h.claimsOf(j) < j.Spec.MaxPerHost)
 }
 
 // cheapest returns the eviction of the least cost, or nil. It asks the kill order only
@@ -150,12 +153,12 @@ func (r *raid) cheapest() (*eviction, error) {
 		if o.take(); !p.fleet.Eligible(shape, next.host.Host) {
 			continue
 		}
-		if !r.open(next.host) || !r.ahead.mayAllow(next.host, r.bid) {
+		if !r.open(next.host) || !r.ahead.mayAllow(next.host, r.bid) || r.failsDebt(next.host) {
 			aside = append(aside, next)
 			continue
 		}
 		e, err := r.examine(next.host)
-		if err != nil {
+		if err != nil || e == nil && r.failsDebt(next.host) {
 			aside = append(aside, next)
 		}
 		if e != nil || err != nil {
@@ -165,9 +168,14 @@ func (r *raid) cheapest() (*eviction, error) {
 	return nil, nil
 }
 
+// failsDebt reports whether, without those that are spared, a host's victims cannot free enough of the pool.
+func (r *raid) failsDebt(h *host) bool {
+	return r.debt != nil && h.evict(r.bid, r.job.size, r.debt, h.tasks, r.hasSpared, nil) == nil
+}
+
 // examine returns the eviction on a host if it is the cheapest and the policy allows it.
 func (r *raid) examine(h *host) (*eviction, error) {
-	if !r.asked[h] && (!h.future(r.bid.yields).Fits(r.job.size) || !r.ahead.allows(h)) {
+	if !r.asked[h] && (r.debt != nil || !h.future(r.bid.yields).Fits(r.job.size) || !r.ahead.allows(h)) {
 		r.budget.spend()
 		order, err := r.core.askOrder(h.pool.order, h, h.candidates(r.bid), r.cause, r.job)
 		if err != nil {
@@ -176,7 +184,7 @@ func (r *raid) examine(h *host) (*eviction, error) {
 		h.killOrder, r.asked[h] = order, true
 	}
 	for {
-		e := h.evict(r.bid, r.job.size, h.killOrder, r.hasSpared, r.ahead)
+		e := h.evict(r.bid, r.job.size, r.debt, h.killOrder, r.hasSpared, r.ahead)
 		if e == nil || !r.outlook.beats(e) {
 			return nil, nil
 		}
@@ -195,9 +203,19 @@ func (r *raid) claim(h *host, devices []int) {
 	r.claims = append(r.claims, cl)
 }
 
+func (t *task) setDoomed(doomed bool) {
+	switch {
+	case doomed && !t.doomed:
+		t.job.countLoad(t.Size, -1)
+	case t.doomed && !doomed:
+		t.job.countLoad(t.Size, 1)
+	}
+	t.doomed = doomed
+}
+
 func (v victim) doom(doomed bool) {
 	for _, t := range v {
-		t.doomed = doomed
+		t.setDoomed(doomed)
 		t.job.pool.fleet.Touch(t.host.Host)
 	}
 }
@@ -285,7 +303,7 @@ func (r *raid) commit() {
 		}
 		stop := record.Stop{Then: record.Preempt, Host: leader.host.Spec.Name, For: j.Spec.Name}
 		for _, t := range v {
-			t.doomed = false
+			t.setDoomed(false)
 			c.condemn(t, stop, max(now.Add(grace), r.bid.start), withSibling(reason, leader, t), now.Add(grace) >= r.bid.start)
 		}
 	}

@@ -299,20 +299,11 @@ func (c *Core) keepPromise(h *host, j *job, tasks int) {
 	if j.Spec.Gang || j.line.strength() < p.supply.outranked {
 		return
 	}
-	search := p.fleet.Search(j.line.shape, onlyHost{h.Host, &taskRule{job: j, runTime: j.runTime(), now: c.meta.Now}})
-	c.placeTasks(j, &search, &budget{left: tasks})
+	rule := &taskRule{job: j, runTime: j.runTime(), now: c.meta.Now, only: func(other *host) bool { return other == h }}
+	search := &finder{shape: j.line.shape, rule: rule}
+	c.placeTasks(j, search, &budget{left: tasks})
 	search.Close()
 	c.settle(j)
-}
-
-// onlyHost narrows a rule to one host.
-type onlyHost struct {
-	host *placement.Host
-	rule placement.Rule
-}
-
-func (o onlyHost) Allows(member *placement.Host) bool {
-	return member == o.host && o.rule.Allows(member)
 }
 
 // listed takes on the hosts that a provider has for this cluster and no lease

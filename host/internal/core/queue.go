@@ -60,7 +60,7 @@ func (p *pool) enqueue(j *job) {
 	if p.placed != nil {
 		key.owner = j.Spec.Owner
 	}
-	if j.hold != nil || len(j.claims) > 0 || len(j.perHost) > 0 {
+	if j.hold != nil || len(j.claims) > 0 || len(j.perHost) > 0 || j.spread != nil {
 		key.only = j
 	}
 	if j.line != nil && j.line.key == key {
@@ -81,6 +81,7 @@ func (p *pool) enqueue(j *job) {
 		l = &line{key: key, shape: shape, shortest: api.Never, reserved: j.entitled()}
 		q.lines[key] = l
 		j.follower.addLine(l)
+		p.watchLine(l, j)
 	} else {
 		q.lift(l)
 	}
@@ -95,7 +96,7 @@ func (p *pool) requeueAll() {
 		for j := l.head; j != nil; j = j.next {
 			jobs = append(jobs, j)
 		}
-		l.key.follower.dropLine(l)
+		p.forgetLine(l)
 	}
 	slices.SortFunc(jobs, func(a, b *job) int { return cmp.Compare(a.ID, b.ID) })
 	p.queue.reset()
@@ -121,7 +122,7 @@ func (p *pool) dequeue(j *job) {
 	switch {
 	case l.head == nil:
 		delete(q.lines, l.key)
-		l.key.follower.dropLine(l)
+		p.forgetLine(l)
 		l.at = nil
 	case next == nil:
 		q.put(l, l.head, false)
@@ -150,6 +151,14 @@ func (q *queue) tree(parked bool) *btree.BTreeG[*line] {
 func (q *queue) wake(l *line) {
 	q.lift(l)
 	q.put(l, l.head, false)
+}
+
+func (p *pool) forgetLine(l *line) {
+	l.key.follower.dropLine(l)
+	if a := p.appOf(l.shape.Size); a != nil {
+		delete(a.lines, l)
+	}
+	delete(p.fickle, l)
 }
 
 // park sets a line aside until something could help it.

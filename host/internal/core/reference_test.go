@@ -37,7 +37,7 @@ type decision struct {
 func (r *reference) next() []decision {
 	for _, job := range slices.SortedFunc(maps.Values(r.jobs), queueOrder) {
 		trial, waiting := *r, r.waitingIndexes(job)
-		trial.stored = &stored{pools: r.pools, hosts: r.hosts, jobs: r.jobs, tasks: maps.Clone(r.tasks)}
+		trial.stored = &stored{pools: r.pools, hosts: r.hosts, jobs: r.jobs, apps: r.apps, tasks: maps.Clone(r.tasks)}
 		var decisions []decision
 		for _, index := range waiting {
 			d, found := trial.best(job, index)
@@ -58,6 +58,7 @@ func (r *reference) best(job *record.Job, index int) (decision, bool) {
 	d, choices := decision{task: taskKey{job.ID, index}}, map[string]int{}
 	for _, name := range slices.Sorted(maps.Keys(r.hosts)) {
 		if room := r.room(name, 0); r.feasible(job, room) {
+			r.takeApps(room, job.Spec)
 			score := r.score(job.Spec, room)
 			d.hosts, choices[name] = append(d.hosts, api.HostScore{Host: name, Score: score.Value}), score.Device.Index()
 		}
@@ -99,7 +100,21 @@ func (r *reference) feasible(job *record.Job, room room) bool {
 	return room.fits(spec.Size) && spec.Selector.Matches(room.host.Labels) &&
 		(spec.MaxPerHost == 0 || room.tasks[spec.Name] < spec.MaxPerHost) &&
 		(r.gate == nil || !r.gate.Check(spec, room.host).Denied()) &&
-		r.withinLimit(spec) && !r.heldAgainst(spec, room)
+		r.withinLimit(spec) && !r.heldAgainst(spec, room) && (len(r.apps) == 0 || r.obeysApps(spec, room.host.Name))
+}
+
+// takeApps takes packages, and the reserves of other apps than the job's, off a host's free room.
+func (r *reference) takeApps(room room, job *api.Job) {
+	if len(r.apps) == 0 {
+		return
+	}
+	maps.Copy(room.free, room.host.Capacity)
+	for app, t := range r.tenancies(room.host.Name) {
+		if app == job.App {
+			t.charge = t.load
+		}
+		room.take(t.charge, nil)
+	}
 }
 
 func (r *reference) withinLimit(spec *api.Job) bool {

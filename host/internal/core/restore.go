@@ -18,7 +18,7 @@ func New(opts Options, state *record.Batch) (*Core, error) {
 		opts: opts, hosts: map[string]*host{}, jobs: map[string]*job{}, usage: map[string]map[string]api.Totals{},
 		planOf: map[string]*pool{}, bookedBy: map[string]string{}, booked: map[string]map[string]struct{}{},
 		leases: map[string]*lease{}, calls: map[string][]*lease{},
-		remnants: map[uint64]*host{}, agenda: newAgenda(), finished: newFinishedJobs(),
+		apps: map[string]*app{}, remnants: map[uint64]*host{}, agenda: newAgenda(), finished: newFinishedJobs(),
 	}
 	if state != nil {
 		if err := c.restore(state); err != nil {
@@ -42,7 +42,7 @@ func (c *Core) restore(state *record.Batch) error {
 	for _, entry := range state.Pools {
 		c.journal.pools.statusChanged(c.addPool(entry.Value.Spec))
 	}
-	for _, stage := range []func(*record.Batch) error{c.restoreSupply, c.restorePlans, c.restoreHosts, c.restoreJobs, c.restoreDemand, c.restoreHolds, c.restoreClaims} {
+	for _, stage := range []func(*record.Batch) error{c.restoreSupply, c.restorePlans, c.restoreApps, c.restoreHosts, c.restoreJobs, c.restoreDemand, c.restoreHolds, c.restoreClaims, c.restoreRepairs} {
 		if err := stage(state); err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (c *Core) restoreHosts(state *record.Batch) error {
 		}
 		h := c.addHost(p, entry.Value.Spec, entry.Value.HostState)
 		for _, r := range entry.Value.Remnants {
-			c.addRemnant(h, remnant{r, p.fleet.Size(r.Size)})
+			c.addRemnant(h, remnant{r, c.sizeIn(p, r.Size, r.Membership).Departing()})
 		}
 		c.scheduleHost(h)
 		h.savedDevices = entry.Value.Devices
@@ -114,9 +114,7 @@ func (c *Core) restoreTask(j *job, entry record.TaskEntry) error {
 		if h == nil || h.pool != j.pool {
 			return fmt.Errorf("its pool has no host %q", t.Host)
 		}
-		if t.size = j.size; t.Revision != j.Revision {
-			t.size = j.pool.fleet.Size(t.Size)
-		}
+		t.size = c.chargeOf(t)
 		h.admit(t)
 		j.pool.chargeOwner(j.Spec.Owner, t.Size, 1)
 		if t.Stop != nil {
@@ -219,6 +217,38 @@ func (c *Core) restorePlans(state *record.Batch) error {
 	for p, stored := range bookings {
 		p.plan = reservation.New(p.spec.Reservations, stored)
 		c.capacityChanged(p)
+	}
+	return nil
+}
+
+func (c *Core) restoreApps(state *record.Batch) error {
+	for _, entry := range state.Apps {
+		p, err := c.poolFor(entry.Value.Spec.Pool)
+		if err != nil {
+			return fmt.Errorf("app %s: %w", entry.Key, err)
+		}
+		a := c.appIn(p, entry.Key)
+		c.apps[entry.Key], a.App = a, *entry.Value
+		p.fleet.Define(a.charges, a.Spec)
+	}
+	return nil
+}
+
+// restoreRepairs has all that may violate a rule looked at.
+func (c *Core) restoreRepairs(state *record.Batch) error {
+	for _, entry := range state.Apps {
+		a := c.apps[entry.Key]
+		a.sync()
+		a.queue()
+	}
+	for _, entry := range state.Hosts {
+		h := c.hosts[entry.Key]
+		c.suspect(h)
+		for _, r := range h.remnants {
+			if j := c.jobs[r.Job]; j != nil && r.Moved {
+				j.departing = append(j.departing, r.Allocation)
+			}
+		}
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ func (j *job) ruleExcludes(h *host) bool {
 }
 
 // tryOn counts a gang's pick with its rule. That may open hosts which the search has turned down.
-func (j *job) tryOn(pick *placement.Pick, search *placement.Search) {
+func (j *job) tryOn(pick *placement.Pick, search *finder) {
 	if j.rule != nil {
 		j.rule.Try(pick.Host.Spec.Name)
 		j.tried++
@@ -73,7 +73,7 @@ func (j *job) untry() {
 }
 
 // placeOnClaims places a gang where room was made for it. Under a rule, the scorer's choices may lead nowhere although those do.
-func (c *Core) placeOnClaims(j *job, search *placement.Search, rule *taskRule) (placed bool) {
+func (c *Core) placeOnClaims(j *job, search *finder, rule *taskRule) (placed bool) {
 	if j.rule == nil || len(j.claims) != j.waiting() {
 		return false
 	}

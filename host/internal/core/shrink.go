@@ -46,9 +46,13 @@ func graceOf(spec *api.Host) api.Duration {
 	return *spec.Grace
 }
 
+// overfull is Overcommitted without apps' reserves, for which nothing is killed.
+func (h *host) overfull() bool { return h.Overcommitted() && h.Bare().Overcommitted() }
+
 // resize replaces a host's deadline, once its capacity has been set.
 func (c *Core) resize(h *host, grace api.Duration) {
-	if h.Deadline, h.Enforced = 0, false; h.Overcommitted() && grace != api.Never {
+	h.Shrunk = h.Overcommitted()
+	if h.Deadline, h.Enforced = 0, false; h.overfull() && grace != api.Never {
 		h.Deadline, h.Enforced = c.meta.Now.Add(grace), grace == 0
 	}
 	h.pool.holds.lastChange = c.meta.Now
@@ -116,7 +120,7 @@ func (cl *clearance) add(leader *task, killAt api.Time, reason string) {
 
 // reviewShrink keeps the tasks under warning equal to the present victims.
 func (c *Core) reviewShrink(h *host) {
-	if h.Deadline != 0 && !h.Overcommitted() {
+	if h.Deadline != 0 && !h.overfull() {
 		h.Deadline, h.Enforced = 0, false
 		c.journal.hosts.changed(h)
 	} else if h.Deadline != 0 && h.Deadline <= c.meta.Now && !h.Enforced {
@@ -157,7 +161,7 @@ func (c *Core) planShrink(h *host, cl *clearance) error {
 		return nil
 	}
 	by := max(h.Deadline, c.meta.Now)
-	room, gone := h.Scratch(), map[*task]bool{}
+	room, gone := h.Bare(), map[*task]bool{}
 	for _, r := range h.remnants {
 		room.Vacate(r.size, r.Devices)
 	}

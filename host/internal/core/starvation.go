@@ -18,7 +18,7 @@ func (j *job) starvesAt() api.Time {
 func (p *pool) deservesHold(l *line) bool {
 	hs := &p.holds
 	outranks := len(hs.list) == 0 || l.key.priority > hs.list[len(hs.list)-1].job.Spec.Priority
-	return l.parked && l.head != nil && len(l.head.claims) == 0 && outranks && !l.limited && l.hopelessIn != hs.fleetVersion+1
+	return l.parked && l.head != nil && len(l.head.claims) == 0 && outranks && !l.limited && !l.crowded && l.hopelessIn != hs.fleetVersion+1
 }
 
 // expectStarvation sees that a line that was just parked is reviewed in time.
@@ -69,7 +69,7 @@ func (p *pool) findStarving(now api.Time) {
 		for member := range p.fleet.Hosts() {
 			largest.IncludeEmpty(member)
 		}
-		hs.starving = slices.DeleteFunc(hs.starving, func(l *line) bool { return !largest.Fits(l.shape.Size) })
+		hs.starving = slices.DeleteFunc(hs.starving, func(l *line) bool { return !largest.Fits(l.shape.Size.Plain()) })
 	}
 	slices.SortStableFunc(hs.starving, func(a, b *line) int { return cmp.Compare(a.head.WaitingSince, b.head.WaitingSince) })
 }
@@ -122,7 +122,7 @@ func (p *pool) nearestHosts(l *line) []*heldHost {
 	total := 0
 	for member := range p.fleet.Selected(l.shape) {
 		h := p.host(member)
-		if most := j.capPerHost(h, h.SlotsWhenEmpty(j.size)); most > 0 && p.fleet.Eligible(l.shape, member) && j.ruleAllows(h) {
+		if most := j.capPerHost(h, h.SlotsWhenEmpty(j.size)); most > 0 && j.admits(h) && p.fleet.Eligible(l.shape, member) && j.ruleAllows(h) {
 			openings.Set(opening{host: h, nth: 1, most: most, distance: h.Distance(j.size, 1), foreseen: -1})
 			total += most
 		}

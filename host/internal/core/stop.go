@@ -58,6 +58,7 @@ func (c *Core) restate(t *task, next *record.Task, event api.EventType) {
 	h.countStop(t.Task, -1)
 	h.countStop(next, 1)
 	c.store(t, next, event)
+	c.recharge(t)
 	c.journal.hosts.statusChanged(h)
 	c.reconsider(h)
 	if jobs := c.unsettled.jobs; len(jobs) == 0 || jobs[len(jobs)-1] != t.job {

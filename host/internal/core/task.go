@@ -44,13 +44,20 @@ func (c *Core) store(t *task, next *record.Task, event api.EventType) {
 
 // start commits a pick whose room has been taken.
 func (c *Core) start(j *job, pick *placement.Pick) {
-	c.startAs(j, pick, j.size, j.pool.deciderOf(pick), c.meta.Now)
+	c.allocate(c.takeNext(j, pick), pick, j.size, j.pool.deciderOf(pick), c.meta.Now)
 }
 
-// startAs also serves for a fact, which has a size and a start of its own, and no decider.
-func (c *Core) startAs(j *job, pick *placement.Pick, size *placement.Size, by *record.Decider, now api.Time) {
-	t, h := j.takeWaiting(), j.pool.host(pick.Host)
-	c.redeemClaim(j, h)
+// takeNext returns the waiting task for which a pick was made.
+func (c *Core) takeNext(j *job, pick *placement.Pick) *task {
+	t := j.takeWaiting()
+	c.redeemClaim(j, j.pool.host(pick.Host))
+	return t
+}
+
+// allocate gives a task that holds no room a new allocation. A fact has a size and a start of its own, and no decider.
+func (c *Core) allocate(t *task, pick *placement.Pick, size *placement.Size, by *record.Decider, now api.Time) {
+	j := t.job
+	h := j.pool.host(pick.Host)
 	c.meta.LastAllocation++
 	next := &record.Task{
 		Task: api.Task{
@@ -71,6 +78,7 @@ func (c *Core) startAs(j *job, pick *placement.Pick, size *placement.Size, by *r
 	c.noteUse(h)
 	j.pool.chargeOwner(j.Spec.Owner, next.Size, 1)
 	c.store(t, next, api.EventPlaced)
+	j.pool.expectImbalance()
 	c.unsettle(h)
 	c.journal.hosts.statusChanged(h)
 	if h.held != nil {
@@ -104,6 +112,7 @@ func (c *Core) vacate(t *task) {
 
 func (c *Core) giveRoom(h *host, size *placement.Size, devices []int) {
 	h.pool.fleet.Give(h.Host, size, devices)
+	h.pool.appOf(size).released()
 	c.journal.hosts.statusChanged(h)
 	h.pool.gain(h)
 	h.pool.holds.lastChange = c.meta.Now

@@ -16,6 +16,9 @@ func (c *Core) updateJob(j *job, spec *api.Job, dryRun bool) (Outcome, error) {
 	if spec.Pool != j.Spec.Pool {
 		return Outcome{}, api.ErrConflict.Errorf("pool: job %q is in pool %q; delete it to create it in another", spec.Name, j.Spec.Pool)
 	}
+	if err := c.admitJob(j.pool, j, spec); err != nil {
+		return Outcome{}, err
+	}
 	ch := j.planChange(spec, c.planResize(j, spec))
 	if spec.Reservation != j.Spec.Reservation || spec.Owner != j.Spec.Owner {
 		var err error
@@ -63,7 +66,9 @@ func (c *Core) changeJob(j *job, ch jobChange) {
 	if replaces {
 		c.unfollow(j)
 	}
-	j.redefine(spec, replaces)
+	j.countAdmitted(-j.Status.Pending)
+	c.redefine(j, spec, replaces)
+	j.countAdmitted(j.Status.Pending)
 	c.setResize(j, ch.resize)
 	c.countJob(j, 1)
 	if replaces {
@@ -86,6 +91,7 @@ func replacesTasks(old, spec *api.Job) bool {
 	rest := *spec
 	rest.Count, rest.Priority, rest.Labels, rest.Grace, rest.MaxUnavailable = old.Count, old.Priority, old.Labels, old.Grace, old.MaxUnavailable
 	rest.Autoscale = old.Autoscale
+	rest.Wait = old.Wait
 	return !reflect.DeepEqual(old, &rest)
 }
 
@@ -157,7 +163,7 @@ func (j *job) addTasks(n int) {
 }
 
 // redefine gives a job its new definition, and counts its placed tasks again under it.
-func (j *job) redefine(spec *api.Job, replaces bool) {
+func (c *Core) redefine(j *job, spec *api.Job, replaces bool) {
 	old := j.Spec
 	if j.holding > 0 {
 		j.pool.priorities.add(old.Priority, -1)
@@ -166,7 +172,8 @@ func (j *job) redefine(spec *api.Job, replaces bool) {
 	if j.Spec = spec; !replaces {
 		return
 	}
-	j.size, j.perHost = j.pool.fleet.Size(spec.Size), nil
+	j.perHost = nil
+	c.rejoin(j, old)
 	j.Revision++
 	j.Halted, j.Status.Outdated, j.rollout.lastStart, j.rollout.next = false, j.Status.Placed, 0, 0
 	for t := range j.started() {

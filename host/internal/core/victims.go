@@ -29,7 +29,7 @@ func (j *job) bid() (b bid, ok bool) {
 	} else {
 		b, ok = bid{strength: j.Spec.Priority}, *j.Spec.Preempt && p.priorities.anyBelow(j.Spec.Priority)
 	}
-	if allowed, _ := p.allowance(j.Spec); !ok || allowed < j.atOnce() {
+	if allowed, _ := p.allowance(j.Spec); !ok || allowed < j.atOnce() || j.overTotal(j.atOnce(), j.Spec.Package != "") != "" {
 		return b, false
 	}
 	p.refreshCovers()
@@ -128,9 +128,9 @@ type eviction struct {
 
 // evict takes victims in order until a task fits, and then spares those that are
 // not needed, the last first. It is nil if the task does not fit even so.
-func (h *host) evict(b bid, size *placement.Size, order []*task, spared func(*task) bool, ahead *foresight) *eviction {
+func (h *host) evict(b bid, size *placement.Size, owed *debt, order []*task, spared func(*task) bool, ahead *foresight) *eviction {
 	e := &eviction{host: h, room: h.future(b.yields), cost: free, gone: make([]int, len(h.tasks))}
-	fits := func() bool { return e.room.Fits(size) && ahead.allows(h) }
+	fits := func() bool { return e.room.Fits(size) && owed.paidBy(h.tasks, e.gone) && ahead.allows(h) }
 	defer func() { ahead.putBack(e.leaders...) }()
 	for _, t := range order {
 		if fits() {

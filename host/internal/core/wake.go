@@ -11,6 +11,7 @@ import (
 func (p *pool) gain(h *host) {
 	q := &p.queue
 	q.version++
+	p.expectMoves()
 	for _, l := range q.backfilling {
 		if l.at != l.head {
 			q.wake(l)
@@ -75,6 +76,9 @@ func (c *Core) mayBeHelped(p *pool, l *line) bool {
 	if l.limited {
 		return !p.limited(l.head)
 	}
+	if l.crowded {
+		return l.head.hasUnreserved() || p.gainsAreInReach(l)
+	}
 	return c.gainsFit(p, l) || p.gainsAreInReach(l)
 }
 
@@ -91,7 +95,7 @@ func (p *pool) gainsAreInReach(l *line) bool {
 
 func (c *Core) gainsFit(p *pool, l *line) bool {
 	q, size := &p.queue, l.shape.Size
-	if len(q.gains) > manyGains && !q.envelopeOfGains().Fits(size) {
+	if len(q.gains) > manyGains && size.App() == nil && !q.envelopeOfGains().Fits(size) {
 		return false
 	}
 	for _, h := range q.gains {

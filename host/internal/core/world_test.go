@@ -65,6 +65,7 @@ type stored struct {
 	jobs     map[string]*record.Job
 	demand   map[string]*record.Demand
 	tasks    map[taskKey]*record.Task
+	apps     map[string]*record.App
 	bookings map[string]*reservation.Booking
 	flavors  map[string]*api.Flavor
 	leases   map[string]*provision.Lease
@@ -78,7 +79,7 @@ type taskKey struct {
 func newStored() *stored {
 	return &stored{
 		pools: map[string]*record.Pool{}, hosts: map[string]*record.Host{}, jobs: map[string]*record.Job{},
-		demand: map[string]*record.Demand{}, tasks: map[taskKey]*record.Task{}, bookings: map[string]*reservation.Booking{},
+		demand: map[string]*record.Demand{}, tasks: map[taskKey]*record.Task{}, bookings: map[string]*reservation.Booking{}, apps: map[string]*record.App{},
 		flavors: map[string]*api.Flavor{}, leases: map[string]*provision.Lease{},
 	}
 }
@@ -101,6 +102,7 @@ func (s *stored) apply(batch *record.Batch, disk bool) {
 	apply(s.hosts, batch.Hosts, func(r *record.Host) bool { return disk && r.StatusOnly })
 	apply(s.jobs, batch.Jobs, func(r *record.Job) bool { return disk && r.StatusOnly })
 	apply(s.demand, batch.Demand, func(*record.Demand) bool { return false })
+	apply(s.apps, batch.Apps, func(r *record.App) bool { return disk && r.StatusOnly })
 	apply(s.bookings, batch.Reservations, func(*reservation.Booking) bool { return false })
 	apply(s.flavors, batch.Flavors, func(*api.Flavor) bool { return false })
 	apply(s.leases, batch.Leases, func(*provision.Lease) bool { return false })
@@ -128,7 +130,7 @@ func (s *stored) taskKeys() []taskKey {
 }
 
 func (s *stored) load() *record.Batch {
-	state := &record.Batch{Meta: s.meta, Pools: entries(s.pools), Hosts: entries(s.hosts), Jobs: entries(s.jobs), Demand: entries(s.demand), Reservations: entries(s.bookings)}
+	state := &record.Batch{Meta: s.meta, Pools: entries(s.pools), Hosts: entries(s.hosts), Jobs: entries(s.jobs), Demand: entries(s.demand), Reservations: entries(s.bookings), Apps: entries(s.apps)}
 	state.Flavors, state.Leases = entries(s.flavors), entries(s.leases)
 	for _, key := range s.taskKeys() {
 		state.Tasks = append(state.Tasks, record.TaskEntry{JobID: key.job, Index: key.index, Value: s.tasks[key]})

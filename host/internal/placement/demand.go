@@ -44,7 +44,7 @@ func (f *Fleet) Arrive(size *Size, count int) {
 	if count <= 0 {
 		return
 	}
-	d := &f.demand
+	d, size := &f.demand, size.Plain()
 	w := d.mix[size.key]
 	if w == nil {
 		w = &weight{Weight: Weight{Size: size}}

@@ -53,6 +53,8 @@ type Fleet struct {
 	sizes  map[string]*Size
 	shapes map[string]*Shape
 	demand demand
+	// charged has the resources that each app can be charged, which need a column whether or not a host has them.
+	charged map[*App]api.Resources
 
 	scorers  [2]Scorer
 	reads    sdk.Reads
@@ -60,8 +62,10 @@ type Fleet struct {
 	verdicts verdicts
 
 	// Buffers that are reused.
-	key   []byte
-	batch batch
+	key     []byte
+	batch   batch
+	shown   []int64
+	sources []source
 }
 
 type change struct {
@@ -81,6 +85,7 @@ const (
 func NewFleet(builtin Scorer) *Fleet {
 	return &Fleet{
 		layout:  newLayout(nil),
+		charged: map[*App]api.Resources{},
 		byLabel: map[string]map[string][]*Host{},
 		sizes:   map[string]*Size{},
 		shapes:  map[string]*Shape{},
@@ -166,15 +171,32 @@ func (f *Fleet) Remove(host *Host) {
 }
 
 // Take gives a task its room. The caller has a Pick for it.
-func (f *Fleet) Take(host *Host, size *Size, devices []int) {
-	host.charge(size, devices, 1)
+func (f *Fleet) Take(host *Host, size *Size, devices []int) { f.charge(host, size, devices, 1) }
+
+// Give frees a task's room.
+func (f *Fleet) Give(host *Host, size *Size, devices []int) { f.charge(host, size, devices, -1) }
+
+// Recharge has a task that keeps its room charged as another size of the same amounts.
+func (f *Fleet) Recharge(host *Host, from, to *Size, devices []int) {
+	f.Take(host, to, devices)
+	f.Give(host, from, devices)
+}
+
+func (f *Fleet) charge(host *Host, size *Size, devices []int, sign int64) {
+	host.enter(size, devices, sign)
+	host.settle()
 	f.Touch(host)
 }
 
-// Give frees a task's room.
-func (f *Fleet) Give(host *Host, size *Size, devices []int) {
-	host.charge(size, devices, -1)
-	f.Touch(host)
+// enter counts a task in the host's room and in its app's totals.
+func (h *Host) enter(size *Size, devices []int, sign int64) {
+	if size.app == nil {
+		h.count(size, devices, sign)
+		return
+	}
+	size.app.tally(h, -1)
+	h.count(size, devices, sign)
+	size.app.tally(h, 1)
 }
 
 // Tenant is a task that already has room.
@@ -200,7 +222,7 @@ func (f *Fleet) Restore(host *Host, devices []int, tenants []Tenant) {
 		}
 	}
 	for _, tenant := range tenants {
-		host.count(tenant.Size, tenant.Devices, 1)
+		host.enter(tenant.Size, tenant.Devices, 1)
 	}
 	host.settle()
 	f.Touch(host)

@@ -34,6 +34,26 @@ func newLayout(names map[string]bool) *layout {
 	return l
 }
 
+// resources names the amounts of a vector that are above zero.
+func (l *layout) resources(vector []int64) api.Resources {
+	resources := make(api.Resources, len(vector))
+	for column, amount := range vector {
+		if amount > 0 {
+			resources[l.names[column]] = api.Quantity(amount)
+		}
+	}
+	return resources
+}
+
+// carry copies a vector of another layout into one of this.
+func (l *layout) carry(to, from []int64, other *layout) {
+	for column, name := range l.names {
+		if before, known := other.columns[name]; known {
+			to[column] = from[before]
+		}
+	}
+}
+
 func (l *layout) covers(resources api.Resources) bool {
 	for name, amount := range resources {
 		if _, known := l.columns[name]; !known && amount > 0 {
@@ -48,6 +68,11 @@ func (f *Fleet) layoutWith(resources api.Resources) *layout {
 	names := map[string]bool{}
 	for name, amount := range resources {
 		if amount > 0 {
+			names[name] = true
+		}
+	}
+	for _, charged := range f.charged {
+		for name := range charged {
 			names[name] = true
 		}
 	}

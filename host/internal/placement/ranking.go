@@ -115,8 +115,8 @@ func (rs *rankings) account(r *ranking, hosts int) {
 	size := cap(r.entries) + rankingOverhead
 	rs.total += size - r.charged
 	r.charged = size
-	// The two at the front may both serve the open Search.
-	for rs.total > max(minRankingBudget, rankingBudgetPerHost*hosts) && rs.recent.Len() > 2 {
+	// Those at the front may all serve the open Search.
+	for rs.total > max(minRankingBudget, rankingBudgetPerHost*hosts) && rs.recent.Len() > 2*(MaxScopeValues+1) {
 		rs.drop(rs.recent.Back())
 	}
 }

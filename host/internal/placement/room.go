@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"slices"
+
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/sdk"
 )
@@ -18,6 +20,9 @@ type Room struct {
 	closed bool
 	// tasks counts what holds room, and slots is the most that may.
 	tasks, slots int
+	// tenancies are the apps that have tasks here. used includes all that they are charged, unless bare leaves out reserves.
+	tenancies []tenancy
+	bare      bool
 }
 
 // Fits reports whether one task of this size has room. Every decision rests on it.
@@ -25,7 +30,15 @@ func (r *Room) Fits(size *Size) bool {
 	if r.over || r.closed || r.Full() || size.in(r.layout).unknown || !r.gpus.fit(size.gpu) {
 		return false
 	}
-	for _, n := range size.needs {
+	if size.app != nil {
+		return r.memberSlots(size, r.tenancy(size.app), r.left) > 0
+	}
+	return r.has(size)
+}
+
+// has reports whether the amounts of a size are left.
+func (r *Room) has(size *Size) bool {
+	for _, n := range size.in(r.layout).needs {
 		if n.amount > r.left(n.column) {
 			return false
 		}
@@ -42,6 +55,9 @@ func (r *Room) Slots(size *Size) int {
 		return 0
 	}
 	slots := r.gpus.slots(size.gpu)
+	if size.app != nil {
+		return int(min(slots, int64(r.slots-r.tasks), r.memberSlots(size, r.tenancy(size.app), r.left)))
+	}
 	for _, n := range size.needs {
 		slots = min(slots, r.left(n.column)/n.amount)
 	}
@@ -54,6 +70,9 @@ func (r *Room) SlotsWhenEmpty(size *Size) int {
 		return 0
 	}
 	slots := int64(r.slots)
+	if size.app != nil {
+		slots = min(slots, r.memberSlots(size, nil, func(column int) int64 { return r.amounts[column] }))
+	}
 	for _, n := range size.needs {
 		slots = min(slots, r.amounts[n.column]/n.amount)
 	}
@@ -120,15 +139,18 @@ func (r *Room) Short(size *Size) api.Resources {
 // Overcommitted reports whether more of anything is used than there is.
 func (r *Room) Overcommitted() bool { return r.over }
 
-// Used is what tasks hold.
+// Used is what tasks and their packages hold.
 func (r *Room) Used() api.Resources {
-	used := make(api.Resources, len(r.used))
-	for column, amount := range r.used {
-		if amount > 0 {
-			used[r.layout.names[column]] = api.Quantity(amount)
+	used := r.used
+	if len(r.tenancies) > 0 {
+		used = slices.Clone(used)
+	}
+	for at := range r.tenancies {
+		for column, charge := range r.tenancies[at].charge {
+			used[column] -= charge - r.tenancies[at].load[column]
 		}
 	}
-	return used
+	return r.layout.resources(used)
 }
 
 // charge adds a task's use if sign is 1, and takes it off if sign is -1.
@@ -143,6 +165,9 @@ func (r *Room) count(size *Size, devices []int, sign int64) {
 	}
 	r.tasks += int(sign)
 	r.gpus.charge(devices, sign*size.perDevice())
+	if size.app != nil {
+		r.countMember(size, int(sign))
+	}
 }
 
 // arrange sets the capacity and the layout, and keeps what is used.
@@ -152,12 +177,17 @@ func (r *Room) arrange(l *layout, capacity api.Resources) {
 	amounts, used := vectors[:2*n:2*n], vectors[2*n:]
 	for column, name := range l.names {
 		amounts[column] = int64(capacity[name])
-		if r.layout == nil {
-			continue
-		}
-		if before, known := r.layout.columns[name]; known {
-			used[column] = r.used[before]
-		}
+	}
+	if r.layout != nil {
+		l.carry(used, r.used, r.layout)
+	}
+	for at, old := range r.tenancies {
+		t := newTenancy(old.app, n)
+		t.staying, t.departing, t.packages = old.staying, old.departing, old.packages
+		l.carry(t.sizes, old.sizes, r.layout)
+		l.carry(t.load, old.load, r.layout)
+		l.carry(t.charge, old.charge, r.layout)
+		r.tenancies[at] = t
 	}
 	r.layout, r.amounts, r.used = l, amounts, used
 }

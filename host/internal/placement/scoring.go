@@ -20,15 +20,11 @@ type batch struct {
 	err     error
 }
 
-func (b *batch) add(host *Host, e entry) {
-	b.request.Hosts.Append(host.amounts, host.gpus.offered, host.labels)
+func (b *batch) add(host *Host, amounts []int64, e entry) {
+	b.request.Hosts.Append(amounts, host.gpus.offered, host.labels)
 	if b.entries = append(b.entries, e); len(b.entries)-b.asked == maxBatch {
 		b.ask()
 	}
-}
-
-func (b *batch) addHost(host *Host) {
-	b.add(host, entry{order: host.order, stamp: host.stamp, slot: int32(host.Slot)})
 }
 
 func (b *batch) ask() {
@@ -59,7 +55,9 @@ func (f *Fleet) ranked(shape *Shape, which int) (*ranking, error) {
 	b.request.Epoch, b.request.Size, b.request.JobLabels = epoch, shape.Size.in(f.layout).vector, shape.labels
 	b.request.Hosts.Reset(len(f.layout.names), len(f.reads.HostLabels))
 
-	scan := r.epoch != epoch
+	// An app's own ranking is quicker made anew than caught up with a long list of other hosts.
+	app := shape.Size.app
+	scan := r.epoch != epoch || app != nil && f.clock-r.synced > uint64(len(app.hosts))+2
 	if scan {
 		f.collectAll(shape)
 	} else {
@@ -95,6 +93,12 @@ func (f *Fleet) merge(r *ranking, scan bool, epoch *sdk.Epoch) {
 // collectAll batches every host that could take the shape, one for each class.
 func (f *Fleet) collectAll(shape *Shape) {
 	known := f.verdicts.rowOf(shape)
+	if app := shape.Size.app; app != nil {
+		for host := range app.hosts {
+			f.collect(shape, host)
+		}
+		return
+	}
 	if lists, found := f.narrowest(shape); found {
 		for _, hosts := range lists {
 			for _, host := range hosts {
@@ -111,8 +115,8 @@ func (f *Fleet) collectAll(shape *Shape) {
 		case c == nil || known.denies(f.classes.groups[slot]):
 		case c.members.Len() == 1:
 			f.collect(shape, c.first)
-		case c.first.Fits(shape.Size):
-			f.batch.add(c.first, entry{order: c.first.order, stamp: c.born, slot: int32(c.slot), isClass: true})
+		case shape.fits(&c.first.Room):
+			f.batch.add(c.first, c.first.amounts, entry{order: c.first.order, stamp: c.born, slot: int32(c.slot), isClass: true})
 		}
 	}
 }
@@ -125,8 +129,8 @@ func (f *Fleet) collectChanged(shape *Shape, since uint64) {
 }
 
 func (f *Fleet) collect(shape *Shape, host *Host) {
-	if host.Fits(shape.Size) && shape.Selects(host) {
-		f.batch.addHost(host)
+	if app := shape.Size.app; (app == nil || host.tenancyOf(app) >= 0) && shape.fits(&host.Room) && shape.Selects(host) {
+		f.batch.add(host, host.shownTo(shape.Size, &f.shown), entry{order: host.order, stamp: host.stamp, slot: int32(host.Slot)})
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 // Scratch returns a copy on which to try things out.
 func (r *Room) Scratch() *Room {
-	return &Room{r.layout, slices.Clone(r.amounts), slices.Clone(r.used), r.gpus.clone(), r.over, r.closed, r.tasks, r.slots}
+	return &Room{r.layout, slices.Clone(r.amounts), slices.Clone(r.used), r.gpus.clone(), r.over, r.closed, r.tasks, r.slots, slices.Clone(r.tenancies), r.bare}
 }
 
 // Vacate takes a task out of a scratch copy.
@@ -46,6 +46,13 @@ func (r *Room) Devices(size *Size, preferred []int) []int {
 
 // Relieves reports whether a task holds any of a resource of which too much is in use.
 func (r *Room) Relieves(size *Size) bool {
+	if size.app != nil {
+		for column, amount := range size.app.in(r.layout).packages[size.pkg] {
+			if amount > 0 && r.left(column) < 0 {
+				return true
+			}
+		}
+	}
 	return slices.ContainsFunc(size.in(r.layout).needs, func(n need) bool {
 		return r.left(n.column) < 0 || n.column == sdk.GPU && int64(r.gpus.present())*sdk.Unit > r.amounts[sdk.GPU]
 	})
@@ -64,6 +71,9 @@ func (r *Room) Widen(largest []int64, size *Size) []int64 {
 
 // FewestToLeave is a lower bound on how many tasks, none above largest, must leave for one to fit.
 func (r *Room) FewestToLeave(size *Size, largest []int64) int {
+	if len(r.tenancies) > 0 {
+		return 1 // The last task of an app frees more than its size.
+	}
 	fewest := int64(1)
 	for _, n := range size.in(r.layout).needs {
 		if lack := r.lack(size, n, 1); lack > 0 && largest[n.column] > 0 && n.column != sdk.GPU {

@@ -16,35 +16,37 @@ type Pick struct {
 // Search finds places for the tasks of one job, one after another. Between
 // picks the caller may Take room, and must change nothing else in the fleet.
 type Search struct {
-	fleet *Fleet
-	shape *Shape
-	rule  Rule
+	fleet   *Fleet
+	shape   *Shape
+	rule    Rule
+	sources []source
 }
 
-// Search opens a search, which must be closed. The rule may be nil.
-func (f *Fleet) Search(shape *Shape, rule Rule) Search {
+// Search opens a search, which must be closed before the next is opened. The rule may be nil.
+func (f *Fleet) Search(shape *Shape, rule Rule, scope Scope) Search {
 	f.refresh()
-	return Search{f, shape, rule}
+	f.sources = f.sourcesOf(f.sources[:0], shape, scope)
+	return Search{f, shape, rule, f.sources}
 }
 
 // Next returns the best of all feasible hosts, with ties going to the lowest name.
 func (s *Search) Next() (pick Pick, found bool) {
-	r, builtin := s.ranking()
-	best := s.best(r)
+	builtin := s.rank()
+	best, r := s.best()
 	if best == nil {
 		return pick, false
 	}
 	first := r.entries[0]
 	pick = Pick{Host: best, Score: first.score, Builtin: builtin, Devices: best.gpus.choose(s.shape.Size.gpu, int(first.device))}
 	r.pop()
-	if second := s.best(r); second != nil {
-		kept := r.entries[0]
+	if second, from := s.best(); second != nil {
+		kept := from.entries[0]
 		pick.RunnersUp[0] = api.HostScore{Host: second.Spec.Name, Score: kept.score}
-		r.pop()
-		if third := s.best(r); third != nil {
+		from.pop()
+		if third, r := s.best(); third != nil {
 			pick.RunnersUp[1] = api.HostScore{Host: third.Spec.Name, Score: r.entries[0].score}
 		}
-		r.push(kept)
+		from.push(kept)
 	}
 	// The host is about to change, which outdates its entry. Saying so here
 	// keeps the ranking right even if the caller does not take it.
@@ -54,43 +56,64 @@ func (s *Search) Next() (pick Pick, found bool) {
 
 // Close puts back the hosts that the rule turned down.
 func (s *Search) Close() {
-	for _, r := range s.shape.rankings {
-		if r == nil {
-			continue
+	for i := range s.sources {
+		for _, r := range s.sources[i].shape.rankings {
+			if r == nil {
+				continue
+			}
+			for _, e := range r.aside {
+				r.push(e)
+			}
+			r.aside = r.aside[:0]
 		}
-		for _, e := range r.aside {
-			r.push(e)
-		}
-		r.aside = nil
 	}
+	s.sources = nil
 }
 
-// ranking returns the scorer's ranking or, for just this decision, the built-in's.
-func (s *Search) ranking() (r *ranking, builtin bool) {
-	if scorer := s.fleet.scorers[primary]; scorer != nil && scorer.InService() {
-		if r, err := s.fleet.ranked(s.shape, primary); err == nil {
-			return r, false
-		}
+// rank brings the scorer's rankings up to date or, for just this decision, the built-in's.
+func (s *Search) rank() (builtin bool) {
+	if scorer := s.fleet.scorers[primary]; scorer != nil && scorer.InService() && s.rankBy(primary) == nil {
+		return false
 	}
-	r, err := s.fleet.ranked(s.shape, fallback)
-	if err != nil {
+	if err := s.rankBy(fallback); err != nil {
 		panic("the built-in scorer failed: " + err.Error())
 	}
-	return r, true
+	return true
 }
 
-// best brings the best feasible host to the top of a ranking, as an entry of its own.
-func (s *Search) best(r *ranking) *Host {
+func (s *Search) rankBy(which int) (err error) {
+	for i := 0; i < len(s.sources) && err == nil; i++ {
+		s.sources[i].ranking, err = s.fleet.ranked(s.sources[i].shape, which)
+	}
+	return err
+}
+
+// best returns the best feasible host, which is at the top of that ranking.
+func (s *Search) best() (best *Host, in *ranking) {
+	for i := range s.sources {
+		src := &s.sources[i]
+		if host := s.top(src); host != nil && (best == nil || src.ranking.entries[0].beats(&in.entries[0])) {
+			best, in = host, src.ranking
+		}
+	}
+	return best, in
+}
+
+// top brings the best feasible host to the top of one ranking, as an entry of its own.
+func (s *Search) top(src *source) *Host {
+	r, size := src.ranking, s.shape.Size
 	for len(r.entries) > 0 {
 		top := &r.entries[0]
 		if top.isClass {
-			s.split(r)
+			s.split(src.shape, r)
 			continue
 		}
 		switch host := s.fleet.hostOf(top); {
-		case host == nil || !host.Fits(s.shape.Size) || !s.fleet.Eligible(s.shape, host):
+		case host == nil || !src.shape.fits(&host.Room) || !s.fleet.Eligible(src.shape, host):
 			// This holds until the host changes, and then it is collected again.
-		case s.rule != nil && !s.rule.Allows(host):
+		case src.strangers && host.tenancyOf(size.app) >= 0,
+			size.app != nil && src.shape != s.shape && !host.Fits(size),
+			s.rule != nil && !s.rule.Allows(host):
 			r.aside = append(r.aside, *top)
 		default:
 			return host
@@ -102,16 +125,16 @@ func (s *Search) best(r *ranking) *Host {
 
 // split gives the next member of the class at the top an entry of its own.
 // Members that changed after the scan have one already.
-func (s *Search) split(r *ranking) {
+func (s *Search) split(shape *Shape, r *ranking) {
 	top := &r.entries[0]
 	var host *Host
 	if c := s.fleet.classes.slots.at[top.slot]; c != nil && c.born == top.stamp {
 		host = c.from(top.order, r.scanned)
-		for host != nil && !s.shape.Selects(host) {
+		for host != nil && !shape.Selects(host) {
 			host = c.from(host.order+1, r.scanned)
 		}
 	}
-	if host == nil || s.fleet.verdicts.rowOf(s.shape).denies(host.group) {
+	if host == nil || s.fleet.verdicts.rowOf(shape).denies(host.group) {
 		r.pop()
 		return
 	}
@@ -135,7 +158,7 @@ func (s *Search) Sample(shadow Shadow, job *api.Job, pick *Pick) *Sample {
 	request.Hosts.Reset(len(f.layout.names), len(reads.HostLabels))
 	for host := range f.Hosts() {
 		if host.Fits(s.shape.Size) && f.Eligible(s.shape, host) && (s.rule == nil || s.rule.Allows(host)) {
-			request.Hosts.Append(host.amounts, host.gpus.offered, readLabels(host.Spec.Labels, reads.HostLabels))
+			request.Hosts.Append(host.shownTo(s.shape.Size, &f.shown), host.gpus.offered, readLabels(host.Spec.Labels, reads.HostLabels))
 			sample.Hosts = append(sample.Hosts, host.Spec.Name)
 		}
 	}

@@ -26,6 +26,13 @@ type Shape struct {
 	// example is shown to the policy.
 	example  *api.Job
 	rankings [2]*ranking
+
+	// entry, if set, is what a host must have left besides fitting Size.
+	entry *Size
+	// open and narrower cache the shapes that a Search derives from this one.
+	open     *Shape
+	openedAt int
+	narrower map[[2]string]*Shape
 }
 
 // term asks that a label has one of the values, which are sorted.
@@ -37,14 +44,22 @@ type term struct {
 // Shape returns the shape of a job whose Size is known. It holds until
 // SetGate is called, or SetScorer says otherwise.
 func (f *Fleet) Shape(job *api.Job, size *Size) *Shape {
-	selector := termsOf(job.Selector)
-	labels := readLabels(job.Labels, f.reads.JobLabels)
-	policyKey := f.verdicts.jobKey(job)
+	return f.intern(Shape{
+		Size: size, selector: termsOf(job.Selector), labels: readLabels(job.Labels, f.reads.JobLabels),
+		policyKey: f.verdicts.jobKey(job), identity: f.identityOf(job), example: job,
+	})
+}
 
-	f.key = appendText(appendLabels(appendText(f.key[:0], size.key), labels), policyKey)
-	identity := f.identityOf(job)
-	f.key = appendText(appendText(f.key, identity.Owner), identity.Exclusive)
-	for _, t := range selector {
+func (f *Fleet) intern(like Shape) *Shape {
+	f.key = appendText(appendLabels(appendText(f.key[:0], like.Size.key), like.labels), like.policyKey)
+	f.key = appendText(appendText(f.key, like.identity.Owner), like.identity.Exclusive)
+	if like.entry != nil {
+		f.key = append(f.key, 1)
+		f.key = appendText(f.key, like.entry.key)
+	} else {
+		f.key = append(f.key, 0)
+	}
+	for _, t := range like.selector {
 		f.key = binary.AppendUvarint(appendText(f.key, t.label), uint64(len(t.values)))
 		for _, value := range t.values {
 			f.key = appendText(f.key, value)
@@ -56,7 +71,8 @@ func (f *Fleet) Shape(job *api.Job, size *Size) *Shape {
 	if len(f.shapes) >= maxInterned {
 		clear(f.shapes)
 	}
-	shape := &Shape{Key: string(f.key), Size: size, identity: identity, selector: selector, labels: labels, policyKey: policyKey, example: job}
+	shape := new(like)
+	shape.Key = string(f.key)
 	f.shapes[shape.Key] = shape
 	return shape
 }

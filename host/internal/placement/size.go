@@ -21,6 +21,7 @@ type Size struct {
 	needs []need
 	// gpu is a share of one device below sdk.Unit, and whole devices from there on.
 	gpu int64
+	member
 
 	// The columns of needs, vector and unknown hold for this layout.
 	layout *layout

@@ -22,6 +22,7 @@ type Batch struct {
 	DroppedJobs []uint64
 	Tasks       []TaskEntry
 	Demand      []Entry[Demand]
+	Apps        []Entry[App]
 	// Reservations are keyed by name.
 	Reservations []Entry[reservation.Booking]
 	Flavors      []Entry[api.Flavor]
@@ -126,8 +127,10 @@ type HostState struct {
 	// Deadline is when a shrink kills. Enforced is set once that has been acted on.
 	Deadline api.Time `json:"deadline,omitzero"`
 	Enforced bool     `json:"enforced,omitempty"`
-	Drain    *Drain   `json:"drain,omitempty"`
-	Blocked  string   `json:"blocked,omitempty"`
+	// Shrunk is set while a resize keeps the host overfull, which is then no reason to move a task of no app.
+	Shrunk  bool   `json:"shrunk,omitempty"`
+	Drain   *Drain `json:"drain,omitempty"`
+	Blocked string `json:"blocked,omitempty"`
 }
 
 // Drain lasts until the host is uncordoned.
@@ -145,7 +148,7 @@ type Claim struct {
 	Reserved bool `json:"reserved,omitempty"`
 }
 
-// Remnant is the room of a deleted task whose process an agent has yet to stop.
+// Remnant is room in which a process may still run: a deleted task's under an agent, or the one that a task has moved from.
 type Remnant struct {
 	Allocation uint64        `json:"allocation"`
 	Job        string        `json:"job"`
@@ -154,6 +157,18 @@ type Remnant struct {
 	Size       api.Resources `json:"size"`
 	Devices    []int         `json:"devices"`
 	KillAt     api.Time      `json:"kill_at"`
+	api.Membership
+	Moved bool `json:"moved,omitempty"`
+}
+
+// App is an app. Status and StatusOnly are as in Pool.
+type App struct {
+	Spec *api.App `json:"spec"`
+	// Checking is set from when an upgrade raises a package until that is acknowledged.
+	Checking bool `json:"checking,omitempty"`
+
+	Status     api.AppStatus `json:"-"`
+	StatusOnly bool          `json:"-"`
 }
 
 // Job is a job. Status and StatusOnly are as in Pool.

@@ -1,0 +1,317 @@
+package core
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// app is a named set of jobs. One that was deleted lives on, with the empty definition, for as long as it has any.
+// The methods that a job of no app reaches accept nil.
+type app struct {
+	mark
+	record.App
+	core    *Core
+	pool    *pool
+	charges *placement.App
+	jobs    map[*job]struct{}
+	lines   map[*line]struct{}
+	claimed map[*host]int
+	account
+	// troubled is set if it may have a violation.
+	troubled bool
+}
+
+// appIn returns a pool's app of a name, which starts with the empty definition.
+func (c *Core) appIn(p *pool, name string) *app {
+	if a := p.apps[name]; a != nil {
+		return a
+	}
+	c.openLedger(p)
+	a := &app{
+		App: record.App{Spec: &api.App{Name: name, Pool: p.spec.Name}}, core: c, pool: p, charges: p.fleet.AddApp(name),
+		jobs: map[*job]struct{}{}, lines: map[*line]struct{}{}, claimed: map[*host]int{}, account: newAccount(),
+	}
+	p.apps[name] = a
+	return a
+}
+
+func (p *pool) appOf(size *placement.Size) *app {
+	if size.App() == nil {
+		return nil
+	}
+	return p.apps[size.App().Name]
+}
+
+// defined reports whether users can see the app.
+func (a *app) defined() bool { return a.core.apps[a.Spec.Name] == a }
+
+func (a *app) touch() {
+	if a.defined() {
+		a.core.journal.apps.statusChanged(a)
+	}
+}
+
+// PutApp creates or updates an app. With force it may reserve more than the pool has left.
+func (c *Core) PutApp(spec *api.App, force, dryRun bool) (Outcome, error) {
+	defer c.review()
+	p, err := c.poolFor(spec.Pool)
+	if err != nil {
+		return Outcome{}, err
+	}
+	change := api.Created
+	if old := c.apps[spec.Name]; old != nil {
+		if change = api.Updated; reflect.DeepEqual(old.Spec, spec) {
+			return Outcome{Change: api.Unchanged}, nil
+		} else if old.pool != p {
+			return Outcome{}, api.ErrConflict.Errorf("pool: app %q is in pool %q; delete it to create it in another", spec.Name, old.Spec.Pool)
+		}
+	}
+	if !p.fleet.CanHold(placement.Charged(spec)) {
+		return Outcome{}, api.ErrTooLarge.Errorf("resources: the hosts and apps of a pool may have at most %d resource names between them", placement.MaxResources)
+	}
+	if !force {
+		err = c.admitApp(p, spec)
+	}
+	if err != nil || dryRun {
+		return Outcome{Change: change}, err
+	}
+	a := c.appIn(p, spec.Name)
+	if c.apps[spec.Name] != a {
+		c.apps[spec.Name], a.gone = a, false
+	}
+	c.announce(change, spec)
+	c.defineApp(a, spec)
+	c.journal.apps.changed(a)
+	return Outcome{Change: change}, nil
+}
+
+func (c *Core) deleteApp(a *app) {
+	c.announce(api.Deleted, a.Spec)
+	c.defineApp(a, &api.App{Name: a.Spec.Name, Pool: a.Spec.Pool})
+	c.journal.apps.deleted(a)
+	delete(c.apps, a.Spec.Name)
+	a.dropIfUnused()
+}
+
+func (a *app) dropIfUnused() {
+	if !a.defined() && len(a.jobs) == 0 && len(a.charges.Hosts()) == 0 {
+		delete(a.pool.apps, a.Spec.Name)
+		delete(a.pool.repair.apps, a)
+	}
+}
+
+// defineApp replaces a definition, and draws the consequences.
+func (c *Core) defineApp(a *app, spec *api.App) {
+	p, old := a.pool, a.Spec
+	before, after := old.Charges(), spec.Charges()
+	recharged := false
+	for name, charge := range before {
+		recharged = recharged || !maps.Equal(charge, after[name])
+	}
+	a.Spec = spec
+	a.Checking = len(spec.Growing()) > 0 && (a.Checking || recharged || len(old.Growing()) == 0)
+	if p.fleet.Define(a.charges, spec) {
+		p.forgetOutlooks()
+		for _, member := range a.charges.Hosts() {
+			c.chargesChanged(p.host(member))
+		}
+	}
+	a.sync()
+	if old.Grouped() || spec.Grouped() || recharged {
+		p.repair.interrupt()
+	}
+	if spec.Grouped() && (old.MaxHosts != spec.MaxHosts || !maps.Equal(perHostCaps(old), perHostCaps(spec))) {
+		a.queue()
+	}
+	for _, h := range sortedHosts(a.claimed) {
+		c.unsettle(h)
+	}
+	a.released()
+	p.wakeFickle()
+}
+
+func perHostCaps(spec *api.App) api.Resources {
+	caps := api.Resources{}
+	for name, r := range spec.Resources {
+		if r.PerHost > 0 {
+			caps[name] = r.PerHost
+		}
+	}
+	return caps
+}
+
+// chargesChanged follows a change to what the tasks of a host are charged.
+func (c *Core) chargesChanged(h *host) {
+	c.journal.hosts.statusChanged(h)
+	h.pool.gain(h)
+	c.unsettle(h)
+	c.suspect(h)
+	if h.held != nil {
+		c.heldHostChanged(h)
+	}
+}
+
+// Acknowledge ends an app's safety check.
+func (c *Core) Acknowledge(name string) error {
+	a := c.apps[name]
+	if a == nil {
+		return notFound(api.Ref{Kind: api.KindApp, Name: name})
+	}
+	if a.Checking {
+		a.Checking = false
+		c.journal.apps.changed(a)
+		c.emit(api.EventUpdated, a.Spec.Ref(), "the safety check of its upgrade was acknowledged")
+	}
+	return nil
+}
+
+// checkMembership refuses a job that names an app, or a package, that it cannot use.
+func (c *Core) checkMembership(spec *api.Job) error {
+	switch a := c.apps[spec.App]; {
+	case spec.App == "":
+		return nil
+	case a == nil:
+		return api.ErrNotFound.Errorf("app: there is none named %q; apply it before the job", spec.App)
+	case a.Spec.Pool != spec.Pool:
+		return api.ErrInvalid.Errorf("app: %q is in pool %q, and the job in %q", spec.App, a.Spec.Pool, spec.Pool)
+	case a.Spec.Owner != "" && a.Spec.Owner != spec.Owner:
+		return api.ErrForbidden.Errorf("app: %q belongs to %q, and the job to %q", spec.App, a.Spec.Owner, spec.Owner)
+	case spec.Package != "" && a.charges.Package(spec.Package) == nil:
+		return api.ErrInvalid.Errorf("package: app %q has none named %q", spec.App, spec.Package)
+	}
+	return nil
+}
+
+// sizeIn returns what a task of some amounts is charged as.
+func (c *Core) sizeIn(p *pool, amounts api.Resources, m api.Membership) *placement.Size {
+	size := p.fleet.Size(amounts)
+	if m.App == "" {
+		return size
+	}
+	return size.In(c.appIn(p, m.App).charges, m.Package, m.ExclusivePackage)
+}
+
+// join sets all that follows from a job's size, app and spread.
+func (c *Core) join(j *job) {
+	if !j.Spec.Waits() {
+		c.openLedger(j.pool)
+	}
+	j.size, j.spread = c.sizeIn(j.pool, j.Spec.Size, j.Spec.Membership), newSpread(j)
+	if j.app = j.pool.appOf(j.size); j.app != nil {
+		j.app.jobs[j] = struct{}{}
+		j.app.touch()
+	}
+}
+
+func (c *Core) quit(j *job) {
+	if a := j.app; a != nil {
+		delete(a.jobs, j)
+		a.touch()
+		a.dropIfUnused()
+	}
+}
+
+// rejoin follows a new definition. The job's tasks belong to its new app at once, even before they are replaced.
+func (c *Core) rejoin(j *job, old *api.Job) {
+	if old.Membership == j.Spec.Membership {
+		c.join(j)
+		return
+	}
+	former := j.app
+	j.countRunningLoad(-1)
+	c.join(j)
+	j.countRunningLoad(1)
+	for t := range j.started() {
+		if h := t.host; h != nil {
+			size := c.chargeOf(t)
+			j.pool.fleet.Recharge(h.Host, t.size, size, t.Devices)
+			t.size = size
+			c.chargesChanged(h)
+		}
+	}
+	former.released()
+	if j.app.released(); j.app != nil {
+		j.app.queue()
+	}
+	if former != nil && former != j.app {
+		delete(former.jobs, j)
+		former.dropIfUnused()
+	}
+}
+
+// chargeOf is what a task that holds room is charged as.
+func (c *Core) chargeOf(t *task) *placement.Size {
+	j, size := t.job, t.job.size
+	if !maps.Equal(t.Size, j.Spec.Size) {
+		size = c.sizeIn(j.pool, t.Size, j.Spec.Membership)
+	}
+	if t.Stop != nil && !t.revocable() {
+		return size.Departing()
+	}
+	return size
+}
+
+// recharge takes the reserve off a task of an app once its stop is final.
+func (c *Core) recharge(t *task) {
+	if departing := t.size.Departing(); departing != t.size && t.Stop != nil && !t.revocable() {
+		t.job.pool.fleet.Recharge(t.host.Host, t.size, departing, t.Devices)
+		t.size = departing
+		t.job.app.released()
+		t.job.pool.gain(t.host)
+	}
+}
+
+// released follows a fall in what the app holds or in its rules, which may let any of its jobs in anywhere.
+func (a *app) released() {
+	if a == nil {
+		return
+	}
+	a.sync()
+	for l := range a.lines {
+		if l.hopelessIn = 0; l.parked && l.head != nil {
+			a.pool.queue.wake(l)
+		}
+	}
+}
+
+func (a *app) countClaim(h *host, n int) {
+	if a == nil {
+		return
+	}
+	if a.claimed[h] += n; a.claimed[h] == 0 {
+		delete(a.claimed, h)
+	}
+}
+
+// hosts counts those that the app occupies or has claimed.
+func (a *app) hosts() int {
+	n := a.charges.Occupied()
+	for h := range a.claimed {
+		if h.Staying(a.charges) == 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// confined reports whether new tasks may go only where the app is already.
+func (a *app) confined() bool { return a != nil && a.Spec.MaxHosts > 0 && a.hosts() >= a.Spec.MaxHosts }
+
+// mayUse is the scale-out rule.
+func (a *app) mayUse(h *host) bool {
+	return a == nil || a.Spec.MaxHosts == 0 || h.Staying(a.charges) > 0 || a.claimed[h] > 0 || !a.confined()
+}
+
+// overclaims reports whether a claim would take the app onto one host too many.
+func (a *app) overclaims(h *host) bool {
+	return a != nil && a.Spec.MaxHosts > 0 && h.Staying(a.charges) == 0 && a.hosts() > a.Spec.MaxHosts
+}
+
+func sortedHosts[V any](set map[*host]V) []*host {
+	return slices.SortedFunc(maps.Keys(set), byName)
+}

@@ -1,0 +1,159 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+// The causes that the decision gate is given for a move.
+const (
+	causeRepair    sdk.KillCause = "repair"
+	causeBalancing sdk.KillCause = "balancing"
+)
+
+// movable reports whether a task can start elsewhere by itself. A driver's cannot.
+func (t *task) movable() bool {
+	j := t.job
+	return t.Stop == nil && !t.leads() && t.Revision == j.Revision && j.Resize == nil && !j.driven
+}
+
+// movesLeft is how many more of a job's tasks may be on the move.
+func (j *job) movesLeft() int { return j.Spec.MaxUnavailable - len(j.departing) - j.Status.Stopping }
+
+// shift is a plan of moves, whose room is taken on trial while their tasks count as departing.
+type shift struct {
+	*hearing
+	moves []move
+}
+
+type move struct {
+	task *task
+	pick placement.Pick
+	// decider is nil if no scorer was asked.
+	decider *record.Decider
+}
+
+// depart makes a task count as departing if n is 1, and takes that back if n is -1.
+func (t *task) depart(n int) {
+	from, to := t.size, t.size.Departing()
+	if n < 0 {
+		from, to = to, from
+	}
+	if from != to {
+		t.job.pool.fleet.Recharge(t.host.Host, from, to, t.Devices)
+	}
+	t.job.countOn(t.host, -n)
+}
+
+func (t *task) moveRule(only func(*host) bool) *taskRule {
+	j := t.job
+	return &taskRule{job: j, runTime: j.runTime(), now: *j.pool.now, moving: true, only: func(h *host) bool { return h != t.host && (only == nil || only(h)) }}
+}
+
+// add finds a task the best host among some, under all the rules of placement, and reports whether there is one.
+func (s *shift) add(t *task, only func(*host) bool) bool {
+	t.depart(1)
+	search := finder{shape: t.job.shape(), rule: t.moveRule(only)}
+	pick, found := search.Next()
+	if search.Close(); !found {
+		t.depart(-1)
+		return false
+	}
+	s.take(t, pick, t.job.pool.deciderOf(&pick))
+	return true
+}
+
+// addTo is add for one host, of which the scorer is not asked. With beyond, scale-out is left to the caller.
+func (s *shift) addTo(t *task, h *host, beyond bool) bool {
+	j := t.job
+	t.depart(1)
+	rule := t.moveRule(nil)
+	if rule.anyHosts = beyond; !h.Fits(j.size) || !j.pool.fleet.Eligible(j.shape(), h.Host) || !rule.Allows(h.Host) {
+		t.depart(-1)
+		return false
+	}
+	s.take(t, placement.Pick{Host: h.Host, Devices: h.Devices(j.size, nil)}, nil)
+	return true
+}
+
+func (s *shift) take(t *task, pick placement.Pick, by *record.Decider) {
+	j := t.job
+	j.avoidClaims(&pick)
+	j.pool.fleet.Take(pick.Host, j.size, pick.Devices)
+	j.countOn(j.pool.host(pick.Host), 1)
+	s.moves = append(s.moves, move{t, pick, by})
+}
+
+// undo gives back all that is on trial, and returns what was planned.
+func (s *shift) undo() (planned []move) {
+	for _, m := range slices.Backward(s.moves) {
+		j := m.task.job
+		j.pool.fleet.Give(m.pick.Host, j.size, m.pick.Devices)
+		j.countOn(j.pool.host(m.pick.Host), -1)
+		m.task.depart(-1)
+	}
+	for _, m := range s.moves {
+		if a := m.task.job.app; a != nil {
+			a.sync()
+		}
+	}
+	planned, s.moves = s.moves, nil
+	return planned
+}
+
+// allowed puts the moves before the decision gate.
+func (s *shift) allowed() bool {
+	return !slices.ContainsFunc(s.moves, func(m move) bool { return s.spares(m.task) })
+}
+
+// commit starts each task on its new host, as far as its job's limit allows, and has the original leave in its grace.
+func (s *shift) commit(reason string) (moved int) {
+	c := s.core
+	for _, m := range s.undo() {
+		t, j := m.task, m.task.job
+		if j.movesLeft() <= 0 || !m.pick.Host.FitsOn(j.size, m.pick.Devices) {
+			continue
+		}
+		last := c.ended(t, exit{reason: "moved to " + m.pick.Host.Spec.Name + ": " + reason})
+		last.State, last.KillAt = api.TaskStopping, c.meta.Now.Add(*j.Spec.Grace)
+		c.emitTask(api.EventMoved, &last.Task)
+		j.pool.fleet.Take(m.pick.Host, j.size, m.pick.Devices)
+		c.leaveRemnant(t, true)
+		j.departing = append(j.departing, t.Allocation)
+		c.vacate(t)
+		c.allocate(t, &m.pick, j.size, m.decider, c.meta.Now)
+		moved++
+	}
+	return moved
+}
+
+// movesAt is when repair or balancing next has work, or api.Forever.
+func (p *pool) movesAt() api.Time { return min(p.repair.dueAt(), p.balance.dueAt()) }
+
+// mayMove reports whether repair or balancing could still do anything, if nothing else changes.
+func (p *pool) mayMove() bool {
+	return p.balance.dueAt() != api.Forever || p.repair.dueAt() != api.Forever && *p.now < p.holds.lastChange.Add(retryPatience)
+}
+
+// expectMoves follows a gain of room or a new policy.
+func (p *pool) expectMoves() {
+	p.repair.expect(*p.now)
+	p.expectImbalance()
+}
+
+// makeMoves runs only while nothing can be placed, and repairs before it balances.
+func (c *Core) makeMoves(p *pool, b *budget) {
+	switch {
+	case p.repair.dueAt() <= c.meta.Now:
+		c.repairNext(p, b)
+	case p.repair.exchange != nil:
+		p.balance.notBefore = p.repair.exchange.until
+	default:
+		c.balanceOnce(p, b)
+	}
+	c.review()
+}

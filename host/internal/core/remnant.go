@@ -1,0 +1,105 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// remnant is room that no task holds, and in which a process may still run.
+type remnant struct {
+	record.Remnant
+	size *placement.Size
+}
+
+func (r remnant) alarm(h *host) subject {
+	return subject{kind: remnantAlarm, name: h.Spec.Name, number: r.Allocation}
+}
+
+// abandon frees what a task has before it is deleted, except for room in which an agent must first stop a process.
+func (c *Core) abandon(t *task) {
+	if t.host != nil && t.host.Agent {
+		c.leaveRemnant(t, false)
+	}
+	c.vacate(t)
+}
+
+// leaveRemnant keeps the room of a task that is about to vacate it, for its grace.
+func (c *Core) leaveRemnant(t *task, moved bool) {
+	h, size := t.host, t.size.Departing()
+	h.pool.fleet.Take(h.Host, size, t.Devices)
+	c.addRemnant(h, remnant{record.Remnant{
+		Allocation: t.Allocation, Job: t.Job, Index: t.index, Attempt: t.Attempt, Size: t.Size, Devices: t.Devices,
+		KillAt: t.soonest(c.meta.Now.Add(*t.job.Spec.Grace)), Membership: t.job.Spec.Membership, Moved: moved,
+	}, size})
+	c.journal.hosts.changed(h)
+}
+
+func (c *Core) addRemnant(h *host, r remnant) {
+	h.remnants, c.remnants[r.Allocation] = append(h.remnants, r), h
+	if h.Agent {
+		c.agenda.set(r.alarm(h), r.KillAt.Add(overstay))
+	} else {
+		c.agenda.set(r.alarm(h), r.KillAt)
+	}
+}
+
+func (h *host) remnantAt(allocation uint64) int {
+	return slices.IndexFunc(h.remnants, func(r remnant) bool { return r.Allocation == allocation })
+}
+
+func (c *Core) remnantIsDue(h *host, allocation uint64) {
+	if h.Agent {
+		// It has overstayed, so plans stop counting on its room.
+		c.reconsider(h)
+	} else {
+		c.dropRemnant(h, h.remnantAt(allocation))
+	}
+}
+
+func (c *Core) dropRemnant(h *host, at int) {
+	r := h.remnants[at]
+	h.remnants = slices.Delete(h.remnants, at, at+1)
+	delete(c.remnants, r.Allocation)
+	if j := c.jobs[r.Job]; j != nil {
+		j.departing = slices.DeleteFunc(j.departing, func(allocation uint64) bool { return allocation == r.Allocation })
+	}
+	c.agenda.cancel(r.alarm(h))
+	c.journal.hosts.changed(h)
+	c.giveRoom(h, r.size, r.Devices)
+}
+
+// endRemnant takes a report that names an allocation which is one, or the attempt that a task has moved from.
+func (c *Core) endRemnant(end api.TaskEnd) (found bool) {
+	allocations := []uint64{end.Allocation}
+	if j := c.jobs[end.Job]; j != nil && end.Allocation == 0 {
+		allocations = j.departing
+	}
+	for _, allocation := range allocations {
+		h := c.remnants[allocation]
+		if h == nil {
+			continue
+		}
+		at := h.remnantAt(allocation)
+		if r := h.remnants[at]; r.Job == end.Job && r.Index == end.Index && r.Attempt == end.Attempt {
+			c.dropRemnant(h, at)
+			return true
+		}
+	}
+	return false
+}
+
+// endMoves lets go of the room that a deleted job's tasks have moved from.
+func (c *Core) endMoves(j *job) {
+	for _, allocation := range slices.Clone(j.departing) {
+		h := c.remnants[allocation]
+		if at := h.remnantAt(allocation); h.Agent {
+			h.remnants[at].Moved = false
+			c.journal.hosts.changed(h)
+		} else {
+			c.dropRemnant(h, at)
+		}
+	}
+}

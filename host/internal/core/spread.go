@@ -1,0 +1,149 @@
+package core
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+)
+
+// spread counts a job's tasks and claims in each area: the hosts with one value of a label. Its methods accept nil.
+type spread struct {
+	api.Spread
+	job    *job
+	counts map[string]int
+	// areas are those that could take a task, as of a version of the fleet, and fewest is the least count among them.
+	areas   []string
+	version uint64
+	fewest  int
+	// atFewest is how many areas have that count, or 0 if fewest must be worked out.
+	atFewest int
+	perHost  map[*host]int
+}
+
+func newSpread(j *job) *spread {
+	if j.Spec.Spread == nil {
+		return nil
+	}
+	return &spread{Spread: *j.Spec.Spread, job: j, counts: map[string]int{}, perHost: map[*host]int{}}
+}
+
+func (h *host) hasLabel(label string) bool {
+	_, present := h.Spec.Labels[label]
+	return present
+}
+
+func (s *spread) count(h *host, n int) {
+	if s == nil {
+		return
+	}
+	if s.perHost[h] += n; s.perHost[h] == 0 {
+		delete(s.perHost, h)
+	}
+	area, present := h.Spec.Labels[s.Label]
+	if !present {
+		return
+	}
+	if _, listed := slices.BinarySearch(s.areas, area); listed && n > 0 && s.counts[area] == s.fewest {
+		s.atFewest = max(0, s.atFewest-1)
+	} else if n < 0 {
+		s.atFewest = 0
+	}
+	s.counts[area] += n
+}
+
+// refresh follows changes to the hosts, and returns the least count of any area.
+func (s *spread) refresh() (fewest int) {
+	p := s.job.pool
+	if s.version != p.holds.fleetVersion+1 {
+		s.version, s.areas, s.atFewest = p.holds.fleetVersion+1, p.areasOf(s.job), 0
+		clear(s.counts)
+		for h, n := range s.perHost {
+			if area, present := h.Spec.Labels[s.Label]; present {
+				s.counts[area] += n
+			}
+		}
+	}
+	if s.atFewest > 0 {
+		return s.fewest
+	}
+	for i, area := range s.areas {
+		if n := s.counts[area]; i == 0 || n < s.fewest {
+			s.fewest, s.atFewest = n, 1
+		} else if n == s.fewest {
+			s.atFewest++
+		}
+	}
+	return s.fewest
+}
+
+func (s *spread) takes(area string) bool { return s.refresh()+s.MaxSkew > s.counts[area] }
+
+func (s *spread) allows(h *host) bool {
+	if s == nil {
+		return true
+	}
+	area, present := h.Spec.Labels[s.Label]
+	return present && s.takes(area)
+}
+
+// areaCache holds the areas of each shape and label, for one version of the fleet.
+type areaCache struct {
+	version uint64
+	areas   map[[2]string][]string
+}
+
+// areasOf lists, in order, the areas that have a host which could take a job's task if it were empty.
+func (p *pool) areasOf(j *job) []string {
+	const maxCached = 1024
+	shape, cache := j.shape(), &p.areas
+	if cache.areas == nil || cache.version != p.holds.fleetVersion || len(cache.areas) >= maxCached {
+		*cache = areaCache{p.holds.fleetVersion, map[[2]string][]string{}}
+	}
+	key, size := [2]string{shape.Key, j.spread.Label}, j.size.Plain()
+	if _, known := cache.areas[key]; !known {
+		found := map[string]bool{}
+		for member := range p.fleet.Selected(shape) {
+			area, present := member.Spec.Labels[j.spread.Label]
+			if present && !found[area] && member.SlotsWhenEmpty(size) > 0 && p.fleet.Eligible(shape, member) {
+				found[area] = true
+			}
+		}
+		cache.areas[key] = slices.Sorted(maps.Keys(found))
+	}
+	return cache.areas[key]
+}
+
+func (j *job) shape() *placement.Shape {
+	if j.line != nil {
+		return j.line.shape
+	}
+	return j.pool.fleet.Shape(j.Spec, j.size)
+}
+
+// admitsMore reports whether scale-out and spreading allow one more task on a host.
+func (j *job) admitsMore(h *host) bool { return j.app.mayUse(h) && j.spread.allows(h) }
+
+// admits also allows the task that has a claim there.
+func (j *job) admits(h *host) bool {
+	return j.admitsMore(h) || len(j.claims) > 0 && h.claimsOf(j) > 0
+}
+
+// watchLine has a new line woken by whatever else than room could help it.
+func (p *pool) watchLine(l *line, j *job) {
+	if j.app != nil {
+		j.app.lines[l] = struct{}{}
+	}
+	if j.spread != nil {
+		p.fickle[l] = struct{}{}
+	}
+}
+
+func (p *pool) wakeFickle() {
+	for l := range p.fickle {
+		if l.parked && l.head != nil {
+			p.queue.wake(l)
+		}
+	}
+}

@@ -1,0 +1,257 @@
+package placement
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+// tenancy is one app on one host. Copies of a Room share its slices, so a change makes new ones.
+type tenancy struct {
+	app                *App
+	staying, departing int
+	packages           []packageUse
+	// sizes sums its tasks, load adds its packages, and charge is that or the reserve.
+	sizes, load, charge []int64
+}
+
+type packageUse struct {
+	name              string
+	shared, exclusive int
+}
+
+func (u packageUse) times() int { return min(u.shared, 1) + u.exclusive }
+
+func newTenancy(app *App, columns int) tenancy {
+	vectors := make([]int64, 3*columns)
+	return tenancy{app: app, sizes: vectors[:columns], load: vectors[columns : 2*columns], charge: vectors[2*columns:]}
+}
+
+func (t *tenancy) clone() tenancy {
+	copied := newTenancy(t.app, len(t.sizes))
+	copied.staying, copied.departing, copied.packages = t.staying, t.departing, t.packages
+	copy(copied.sizes, t.sizes)
+	return copied
+}
+
+func (t *tenancy) packageAt(name string) int {
+	return slices.IndexFunc(t.packages, func(use packageUse) bool { return use.name == name })
+}
+
+func (t *tenancy) count(size *Size, n int) {
+	for column, amount := range size.vector {
+		t.sizes[column] += int64(n) * amount
+	}
+	if size.departing {
+		t.departing += n
+	} else {
+		t.staying += n
+	}
+	if size.pkg == "" {
+		return
+	}
+	t.packages = slices.Clone(t.packages)
+	if t.packageAt(size.pkg) < 0 {
+		t.packages = append(t.packages, packageUse{name: size.pkg})
+	}
+	if use := &t.packages[t.packageAt(size.pkg)]; size.exclusive {
+		use.exclusive += n
+	} else {
+		use.shared += n
+	}
+	t.packages = slices.DeleteFunc(t.packages, func(use packageUse) bool { return use.times() == 0 })
+}
+
+// maxCharge keeps the sum of a host's charges within 64 bits, whatever apps are redefined to. It is 64 TiB.
+const maxCharge = 1 << 56
+
+func (r *Room) tenancyOf(app *App) int {
+	for at := range r.tenancies {
+		if r.tenancies[at].app == app {
+			return at
+		}
+	}
+	return -1
+}
+
+// countMember follows count for a task of an app.
+func (r *Room) countMember(size *Size, n int) {
+	at := r.tenancyOf(size.app)
+	if at < 0 {
+		at, r.tenancies = len(r.tenancies), append(r.tenancies, tenancy{app: size.app})
+	}
+	next := newTenancy(size.app, len(r.used))
+	if old := &r.tenancies[at]; old.sizes != nil {
+		next = old.clone()
+	}
+	next.count(size, n)
+	r.replace(at, next)
+}
+
+// replace works out the charges of a new tenancy, and puts it in place of another.
+func (r *Room) replace(at int, next tenancy) {
+	old, rules := &r.tenancies[at], next.app.in(r.layout)
+	copy(next.load, next.sizes)
+	for _, use := range next.packages {
+		for column, amount := range rules.packages[use.name] {
+			next.load[column] = max(next.load[column], min(maxCharge, next.load[column]+int64(use.times())*min(amount, maxCharge/int64(use.times())+1)))
+		}
+	}
+	for column, load := range next.load {
+		if next.charge[column] = load; next.staying > 0 && !r.bare {
+			next.charge[column] = max(load, min(rules.reserve[column], maxCharge))
+		}
+		if r.used[column] += next.charge[column] - next.sizes[column]; old.sizes != nil {
+			r.used[column] -= old.charge[column] - old.sizes[column]
+		}
+	}
+	if r.tenancies[at] = next; next.staying+next.departing == 0 {
+		r.tenancies = slices.Delete(r.tenancies, at, at+1)
+	}
+}
+
+// memberSlots is how many tasks of an app have room by amount and within per_host, beside its tenancy, which may be nil.
+func (r *Room) memberSlots(size *Size, t *tenancy, left func(column int) int64) int64 {
+	rules := size.app.in(r.layout)
+	pkg, slots := rules.packages[size.pkg], int64(math.MaxInt32)
+	paid := t.shares(size.pkg)
+	for column, each := range size.vector {
+		room, load := left(column), int64(0)
+		if t != nil {
+			room, load = room+t.charge[column], t.load[column]
+		}
+		if room < rules.reserve[column] {
+			return 0
+		}
+		if limit := rules.perHost[column]; limit > 0 {
+			room = min(room, limit)
+		}
+		if room -= load; room < 0 || pkg != nil && (size.exclusive || !paid) && pkg[column] > room-each {
+			return 0
+		}
+		if pkg != nil && size.exclusive {
+			each += pkg[column]
+		} else if pkg != nil && !paid {
+			room -= pkg[column]
+		}
+		if each > 0 {
+			slots = min(slots, room/each)
+		}
+	}
+	return slots
+}
+
+func (r *Room) tenancy(app *App) *tenancy {
+	if at := r.tenancyOf(app); at >= 0 {
+		return &r.tenancies[at]
+	}
+	return nil
+}
+
+// Staying counts an app's tasks that are not departing.
+func (r *Room) Staying(app *App) int {
+	if t := r.tenancy(app); t != nil {
+		return t.staying
+	}
+	return 0
+}
+
+// Shares reports whether the package of a size is charged here already, for all tasks that share it.
+func (r *Room) Shares(size *Size) bool { return r.tenancy(size.app).shares(size.pkg) }
+
+func (t *tenancy) shares(pkg string) bool {
+	return t != nil && slices.ContainsFunc(t.packages, func(use packageUse) bool { return use.name == pkg && use.shared > 0 })
+}
+
+// Runs reports whether a task of an app uses one of its packages here.
+func (r *Room) Runs(app *App, pkg string) bool {
+	t := r.tenancy(app)
+	return t != nil && t.packageAt(pkg) >= 0
+}
+
+// Apps yields those that have a task here.
+func (r *Room) Apps() iter.Seq[*App] {
+	return func(yield func(*App) bool) {
+		for at := range r.tenancies {
+			if !yield(r.tenancies[at].app) {
+				return
+			}
+		}
+	}
+}
+
+// Tenancy returns an app's load and charge, which must be here.
+func (r *Room) Tenancy(app *App) (load, charge api.Resources) {
+	t := r.tenancy(app)
+	return r.layout.resources(t.load), r.layout.resources(t.charge)
+}
+
+// TaskLoad is the sum of the tasks' own sizes in one resource.
+func (r *Room) TaskLoad(resource string) int64 {
+	column, known := r.layout.columns[resource]
+	if !known {
+		return 0
+	}
+	load := r.used[column]
+	for at := range r.tenancies {
+		load -= r.tenancies[at].charge[column] - r.tenancies[at].sizes[column]
+	}
+	return load
+}
+
+// Bare returns a scratch copy in which nothing is charged for reserves.
+func (r *Room) Bare() *Room {
+	bare := r.Scratch()
+	bare.bare = true
+	for at := range bare.tenancies {
+		bare.replace(at, bare.tenancies[at].clone())
+	}
+	bare.settle()
+	return bare
+}
+
+// Excess is too much of a resource: on the host if App is nil, and else of that app's on it.
+type Excess struct {
+	App           *App
+	Resource      string
+	Amount, Limit api.Quantity
+}
+
+// Excesses yields the capacities, and then the apps' caps, that are exceeded.
+func (r *Room) Excesses() iter.Seq[Excess] {
+	return func(yield func(Excess) bool) {
+		for column, used := range r.used {
+			if used > r.amounts[column] && !yield(Excess{nil, r.layout.names[column], api.Quantity(used), api.Quantity(r.amounts[column])}) {
+				return
+			}
+		}
+		for at := range r.tenancies {
+			t := &r.tenancies[at]
+			for column, limit := range t.app.in(r.layout).perHost {
+				if limit > 0 && t.load[column] > limit && !yield(Excess{t.app, r.layout.names[column], api.Quantity(t.load[column]), api.Quantity(limit)}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// shownTo returns the amounts that a scorer sees: an app's own unused reserve is free to it.
+func (r *Room) shownTo(size *Size, buffer *[]int64) []int64 {
+	if size.app == nil {
+		return r.amounts
+	}
+	t := r.tenancy(size.app)
+	if t == nil {
+		return r.amounts
+	}
+	*buffer = append((*buffer)[:0], r.amounts...)
+	for column, free := range (*buffer)[len(r.used):] {
+		if free != int64(api.Unlimited) {
+			(*buffer)[len(r.used)+column] += t.charge[column] - t.load[column]
+		}
+	}
+	return *buffer
+}
