@@ -30,7 +30,7 @@ var (
 	silent    = prometheus.NewDesc("berth_agents_silent", "Those of them that have not been heard for half of the host timeout.", nil, nil)
 	outage    = prometheus.NewDesc("berth_agent_outage", "1 while so many agents are silent that no host is marked down.", nil, nil)
 
-	scraped = []*prometheus.Desc{ready, agents, silent, outage, hosts, jobs, pending, placed, capacity, allocated, calls, faults, health, compared, disagreed}
+	scraped = []*prometheus.Desc{ready, agents, silent, outage, hosts, jobs, cost, pending, placed, capacity, allocated, calls, faults, health, compared, disagreed}
 )
 
 type sink chan<- prometheus.Metric
