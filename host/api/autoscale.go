@@ -178,7 +178,7 @@ type Sample struct {
 	Job   string `json:"job"`
 	Index int    `json:"index"`
 	// Time is now if left out. With it, a report is safe to repeat.
-	Time  Time      `json:"time,omitzero"`
+	Time  Moment    `json:"time,omitzero"`
 	Usage Resources `json:"usage"`
 }
 

@@ -97,7 +97,7 @@ func (c *checker) usagePhases(a *Autoscale) {
 	}
 	for i := range a.SimulatedUsage {
 		phase := &a.SimulatedUsage[i]
-		c.within("simulated_usage["+strconv.Itoa(i)+"]", func() {
+		c.within("simulated_usage."+strconv.Itoa(i), func() {
 			if c.duration(phase.After, false, "after"); i > 0 && phase.After <= a.SimulatedUsage[i-1].After {
 				c.flaw("must be later than in the phase before", "after")
 			}
@@ -133,7 +133,7 @@ func NormalizeSamples(samples []Sample) ([]Sample, error) {
 		}
 		if len(c.problems) > 0 {
 			first := slices.MinFunc(c.problems, func(a, b tree.Problem) int { return cmp.Compare(a.Path, b.Path) })
-			return nil, ErrInvalid.Errorf("samples[%d].%v", i, first)
+			return nil, ErrInvalid.Errorf("samples.%d.%v", i, first)
 		}
 	}
 	return samples, nil

@@ -25,7 +25,7 @@ func TestBadAutoscaling(t *testing.T) {
 		job + `{"min":{"count":3},"max":{"count":2}}`:               "autoscale.max.count: 2 is out of range: it must be from 3 to 10000",
 		job + `{"min":{"count":4,"groups":3},"max":{"count":5}}`:    "no count from 4 to 5 divides evenly",
 		job + `{"min":{"count":1},"max":{"count":2}},"gang":true`:   "cannot go with gang",
-		job + `{"simulated_usage":[{"after":"1h"},{"after":"1h"}]}`: "simulated_usage[1].after: must be later",
+		job + `{"simulated_usage":[{"after":"1h"},{"after":"1h"}]}`: "simulated_usage.1.after: must be later",
 		sized(``, ``):                               "needs cpu, memory or disk to scale",
 		sized(`"cpu":1`, ``):                        "autoscale.max.size.cpu: is missing",
 		sized(`"cpu":2`, `"CPU":1`):                 "autoscale.max.size.cpu: 1 is below min, 2",

@@ -115,7 +115,7 @@ func TestSamplesCountOnceAndLeaveTheWindow(t *testing.T) {
 	const hour = api.Duration(time.Hour)
 	usage := Usage{Since: now.Add(-11 * hour)}
 	add := func(index int, ago api.Duration, cores api.Quantity) string {
-		return usage.Add(ReadingOf(api.Sample{Index: index, Time: now.Add(-ago), Usage: api.Resources{api.CPU: cores * api.One}}), now, 12*hour)
+		return usage.Add(ReadingOf(api.Sample{Index: index, Time: api.At(now.Add(-ago)), Usage: api.Resources{api.CPU: cores * api.One}}), now, 12*hour)
 	}
 	assert.Equal(t, "older than the window", add(0, 13*hour, 9))
 	assert.Equal(t, "from before the job was last resized", add(0, 12*hour, 9))

@@ -30,6 +30,8 @@ type shelf struct {
 	size, real Vector
 	flavor     int
 	remoteDisk bool
+	// floor is the cost of its cpu and memory, which no offer of it is below.
+	floor float64
 }
 
 func newSearch(job *Job, pool *Pool, least, most Layout) *search {
@@ -111,7 +113,8 @@ func (s *search) decision() Decision {
 	return Decision{Best: new(s.best)}
 }
 
-// request works out each candidate's request, and what that yields.
+// request works out each candidate's request, and what that and each whole host yields. Every call carries
+// all the flavors, so those are asked together.
 func (s *search) request(candidates []candidate) {
 	queries := make([]query, len(candidates))
 	for i := range candidates {
@@ -120,8 +123,19 @@ func (s *search) request(candidates []candidate) {
 	for i, size := range s.calculator.convert(sdk.AskRequests, queries) {
 		queries[i].size = size.atLeast(s.least.Size).atMost(s.most.Size).atLeast(s.smallest)
 	}
-	for i, yield := range s.calculator.convert(sdk.AskLowestRealSizes, queries) {
-		candidates[i].Size, candidates[i].yield = queries[i].size, yield
+	var whole []shelf
+	if s.pool.WholeHost {
+		whole = s.shelves
+	}
+	for _, sh := range whole {
+		queries = append(queries, query{sh.size, sh.flavor})
+	}
+	yields := s.calculator.convert(sdk.AskLowestRealSizes, queries)
+	for i := range candidates {
+		candidates[i].Size, candidates[i].yield = queries[i].size, yields[i]
+	}
+	for i := range whole {
+		whole[i].real = yields[len(candidates)+i]
 	}
 }
 
@@ -136,11 +150,12 @@ func (s *search) suitable() (all []shelf) {
 	for i, amounts := range s.calculator.advertised(places) {
 		if s.calculator.holdsFixed(amounts) {
 			remote := s.pool.Flavors[places[i]].StorageType == api.StorageRemote
-			all = append(all, shelf{size: s.calculator.vector(amounts), flavor: places[i], remoteDisk: remote})
+			size := s.calculator.vector(amounts)
+			all = append(all, shelf{size: size, flavor: places[i], remoteDisk: remote, floor: Vector{size[cpu], size[memory]}.dot(s.prices)})
 		}
 	}
 	if s.pool.WholeHost {
-		return s.measured(all)
+		return all
 	}
 	for _, capacity := range s.pool.Hosts {
 		if amounts := s.calculator.layout.Vector(capacity); s.calculator.holdsFixed(amounts) {
@@ -160,18 +175,6 @@ func selects(selector api.Selector, flavor *api.Flavor) bool {
 	return selector.Matches(labels)
 }
 
-// measured adds the real size of each whole host.
-func (s *search) measured(shelves []shelf) []shelf {
-	queries := make([]query, len(shelves))
-	for i, sh := range shelves {
-		queries[i] = query{sh.size, sh.flavor}
-	}
-	for i, yield := range s.calculator.convert(sdk.AskLowestRealSizes, queries) {
-		shelves[i].real = yield
-	}
-	return shelves
-}
-
 // offerRequest offers a candidate's own request, if anything can hold it.
 func (s *search) offerRequest(c *candidate) {
 	for i := range s.shelves {
@@ -187,6 +190,9 @@ func (s *search) offerRequest(c *candidate) {
 func (s *search) offerHosts(c *candidate) {
 	for i := range s.shelves {
 		sh := &s.shelves[i]
+		if s.beats(float64(c.Count) * sh.floor) {
+			continue
+		}
 		size, yield := sh.size, sh.real
 		if sh.remoteDisk && c.Size[disk] < size[disk] {
 			size[disk], yield[disk] = c.Size[disk], c.yield[disk]
@@ -198,8 +204,7 @@ func (s *search) offerHosts(c *candidate) {
 // offer keeps a size for a candidate if it is allowed and better than the best so far. Ties go to the earlier.
 func (s *search) offer(c *candidate, size, yield, ceiling Vector) {
 	best, cost := &s.best, float64(c.Count)*size.dot(s.prices)
-	cheaper := cost < best.Cost-tolerance
-	if !cheaper && best.Fulfilment >= 1-tolerance {
+	if s.beats(cost) {
 		return
 	}
 	if !s.least.Size.within(size) || !size.within(s.most.Size) || math.IsInf(size[cpu]+size[memory]+size[disk], 0) {
@@ -210,10 +215,15 @@ func (s *search) offer(c *candidate, size, yield, ceiling Vector) {
 		s.obstacle = nothingReal
 		return
 	}
-	met := fulfilment(yield, c.need)
+	met, cheaper := fulfilment(yield, c.need), cost < best.Cost-tolerance
 	if best.Count == 0 || met > best.Fulfilment+tolerance || cheaper && met >= best.Fulfilment-tolerance {
 		*best = Offer{Layout{c.Count, c.Groups, size}, yield, met, cost, ceiling.atMost(s.most.Size), s.pool.WholeHost}
 	}
+}
+
+// beats reports whether the best offer so far is better than any of this cost could be.
+func (s *search) beats(cost float64) bool {
+	return s.best.Fulfilment >= 1-tolerance && cost >= s.best.Cost-tolerance
 }
 
 // usable reports whether a real size has some of each resource that the job scales.

@@ -41,7 +41,7 @@ type Reading struct {
 
 // ReadingOf returns the part of a sample that autoscaling uses.
 func ReadingOf(sample api.Sample) Reading {
-	reading := Reading{Index: sample.Index, Time: sample.Time, Amounts: VectorOf(sample.Usage)}
+	reading := Reading{Index: sample.Index, Time: sample.Time.Time(), Amounts: VectorOf(sample.Usage)}
 	for r, name := range names {
 		_, reading.Has[r] = sample.Usage[name]
 	}

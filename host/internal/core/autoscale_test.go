@@ -139,8 +139,8 @@ func TestSamplesOutlastARestart(t *testing.T) {
 	w := newScaler(t, 100)
 	w.deploy(scaled(2, 2, 1, 1))
 	receipt := w.ReportUsage([]api.Sample{
-		{Job: "web", Usage: cpu(1)}, {Job: "web", Index: 1, Usage: cpu(2)}, {Job: "web", Index: 1, Time: w.now.Add(-hour), Usage: cpu(6)},
-		{Job: "web", Index: 2, Usage: cpu(9)}, {Job: "web", Time: w.now.Add(hour), Usage: cpu(9)}, {Job: "other", Usage: cpu(9)},
+		{Job: "web", Usage: cpu(1)}, {Job: "web", Index: 1, Usage: cpu(2)}, {Job: "web", Index: 1, Time: api.At(w.now.Add(-hour)), Usage: cpu(6)},
+		{Job: "web", Index: 2, Usage: cpu(9)}, {Job: "web", Time: api.At(w.now.Add(hour)), Usage: cpu(9)}, {Job: "other", Usage: cpu(9)},
 	})
 	assert.Equal(t, api.SampleReceipt{Accepted: 3, Ignored: map[string]int{
 		"no such task is placed": 1, "its time is in the future": 1, "there is no such job": 1,

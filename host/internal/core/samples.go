@@ -44,7 +44,7 @@ func (c *Core) SampleUsage(meter Meter) {
 // keep up with every change, so a sample that is of no use is counted, not refused.
 func (c *Core) ReportUsage(samples []api.Sample) (receipt api.SampleReceipt) {
 	slices.SortStableFunc(samples, func(a, b api.Sample) int {
-		return cmp.Compare(cmp.Or(a.Time, api.Forever), cmp.Or(b.Time, api.Forever))
+		return cmp.Compare(cmp.Or(a.Time.Time(), api.Forever), cmp.Or(b.Time.Time(), api.Forever))
 	})
 	copied := map[*job]bool{}
 	for _, sample := range samples {
@@ -72,7 +72,7 @@ func (c *Core) uselessSample(j *job, sample api.Sample) string {
 		return "the job is being resized"
 	case j.task(sample.Index) == nil || j.task(sample.Index).State != api.TaskPlaced:
 		return "no such task is placed"
-	case sample.Time > c.meta.Now.Add(clockSkew):
+	case sample.Time.Resolve(c.meta.Now) > c.meta.Now.Add(clockSkew):
 		return "its time is in the future"
 	}
 	return ""
