@@ -85,7 +85,7 @@ var calls = []struct {
 }
 
 func populated(t *testing.T) *fixture {
-	f := start(t, host.Options{}, Options{})
+	f := start(t, host.Options{Data: t.TempDir()}, Options{})
 	f.apply(
 		&api.Pool{Name: "spare", Limits: map[string]api.Resources{"*": {api.CPU: api.One}}},
 		&api.Flavor{Name: "small", Size: api.Resources{api.CPU: api.One}, Price: new(0.5)},

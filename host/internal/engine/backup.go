@@ -14,12 +14,12 @@ import (
 // Inventory counts what a store or a backup holds.
 type Inventory struct {
 	// Time is that of the last change to pools, hosts, jobs or tasks.
-	Time                                             api.Time
-	Pools, Hosts, Jobs, Strategies, Policies, Tokens int
+	Time                          api.Time
+	Hosts, Jobs, Policies, Tokens int
 }
 
 func inventoryOf(stored *record.Batch) Inventory {
-	in := Inventory{Pools: len(stored.Pools), Hosts: len(stored.Hosts), Jobs: len(stored.Jobs), Strategies: len(stored.Strategies), Tokens: len(stored.Tokens)}
+	in := Inventory{Hosts: len(stored.Hosts), Jobs: len(stored.Jobs), Tokens: len(stored.Tokens)}
 	if stored.Meta != nil {
 		in.Time = stored.Meta.Now
 	}

@@ -77,6 +77,6 @@ func where(opts host.Options) string {
 }
 
 func describe(in host.Inventory) string {
-	return fmt.Sprintf("%s, %s, %s, %s and %s, as of %s", cli.Count(in.Pools, "pool"), cli.Count(in.Hosts, "host"), cli.Count(in.Jobs, "job"),
+	return fmt.Sprintf("%s, %s, %s and %s, as of %s", cli.Count(in.Hosts, "host"), cli.Count(in.Jobs, "job"),
 		cli.Count(in.Policies, "policy file"), cli.Count(in.Tokens, "token"), in.Time.Std().UTC().Format(time.RFC3339))
 }
