@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
 	"github.com/berth-scheduler/berth/cmd/berth/internal/objectcmd"
@@ -25,9 +26,9 @@ import (
 	"github.com/berth-scheduler/berth/host/server"
 )
 
-// Commands returns berth serve, backup and restore.
+// Commands returns berth serve, kube, backup and restore.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{serveCommand(), backupCommand(), restoreCommand()}
+	return []*cobra.Command{serveCommand(), kubeCommand(), backupCommand(), restoreCommand()}
 }
 
 func serveCommand() *cobra.Command {
@@ -159,6 +160,12 @@ func (s *settings) serve(cmd *cobra.Command, door *door, joinAt *promisedURL, en
 		return err
 	}
 	joinAt.set(cmp.Or(strings.Join(s.clusterURLs, ","), s.Advertise, door.url))
+	beside := func(context.Context) error { return nil }
+	if s.companion != nil {
+		if beside, err = s.companion(ctx, berth); err != nil {
+			return err
+		}
+	}
 	finish, err := applyOnceLeading(ctx, berth, entries, s.Logger)
 	if err != nil {
 		return err
@@ -176,7 +183,10 @@ func (s *settings) serve(cmd *cobra.Command, door *door, joinAt *promisedURL, en
 		cli.Notef(cmd, "serving %s", door.url)
 	}
 	defer s.Logger.Info("stopping")
-	return server.New(berth, server.Options{Logger: s.Logger}).Serve(ctx, door.listener)
+	both, running := errgroup.WithContext(ctx)
+	both.Go(func() error { return beside(running) })
+	both.Go(func() error { return server.New(berth, server.Options{Logger: s.Logger}).Serve(running, door.listener) })
+	return both.Wait()
 }
 
 // applyOnceLeading applies the objects now, or for a standby when it first leads. A refusal is then only logged.

@@ -1,6 +1,7 @@
 package servecmd
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -29,6 +30,8 @@ type settings struct {
 	check             bool
 	logLevel          slog.Level
 	logJSON           bool
+	// companion, if set, prepares what runs beside the server once the objects are applied.
+	companion func(context.Context, *host.Berth) (run func(context.Context) error, err error)
 }
 
 func (s *settings) addFlags(cmd *cobra.Command) {

@@ -1,0 +1,67 @@
+package servecmd
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
+	"github.com/berth-scheduler/berth/host"
+	"github.com/berth-scheduler/berth/host/kube"
+)
+
+// notForKube begins the names of the flags of serve that are about agents, providers or a shared store.
+var notForKube = []string{"store", "etcd-", "cluster-url", "advertise", "new-admin-token", "provider", "host-timeout", "check"}
+
+func kubeCommand() *cobra.Command {
+	var s settings
+	var kubeconfig, kubeContext string
+	var opts kube.Options
+	cmd := &cobra.Command{
+		Use:   "kube",
+		Short: "Schedule the pods of a Kubernetes cluster",
+		Long: `Schedule the pods that have schedulerName: berth, beside the cluster's own scheduler,
+and serve the REST API, until interrupted.
+
+Nodes appear as hosts, and pods as jobs named NAMESPACE.POD. Several may run at
+once: the one that holds the Lease schedules.`,
+		Example: `  berth kube --kubeconfig ~/.kube/config
+  berth kube --policy policies --strategy scorer=pack.wasm`,
+		Args: cli.Args(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := fill(cmd, s.config); err != nil {
+				return err
+			}
+			config, err := kube.Config(kubeconfig, kubeContext)
+			if err != nil {
+				return err
+			}
+			s.companion = func(ctx context.Context, berth *host.Berth) (func(context.Context) error, error) {
+				opts.Logger = s.Logger
+				scheduler, err := kube.New(ctx, berth, config, opts)
+				return scheduler.Run, err
+			}
+			return s.run(cmd)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&kubeconfig, "kubeconfig", "", "the cluster's `file` (default: as for kubectl, else the pod's service account)")
+	flags.StringVar(&kubeContext, "context", "", "the `name` of a context in that file (default: the current one)")
+	flags.StringVar(&opts.Name, "scheduler-name", kube.DefaultName, "the `name` that pods give in schedulerName, and that of the Lease")
+	flags.StringVar(&opts.LeaseNamespace, "lease-namespace", kube.DefaultLeaseNamespace, "the `namespace` of the Lease")
+	flags.DurationVar(&opts.LeaseDuration, "lease-duration", kube.DefaultLeaseDuration, "the `duration` for which a leader may be silent before another takes over")
+	flags.DurationVar(&opts.CallTimeout, "call-timeout", kube.DefaultCallTimeout, "the longest `duration` of one write to the API server")
+	var serve cobra.Command
+	s.addFlags(&serve)
+	serve.Flags().VisitAll(func(flag *pflag.Flag) {
+		if !slices.ContainsFunc(notForKube, func(prefix string) bool { return strings.HasPrefix(flag.Name, prefix) }) {
+			flags.AddFlag(flag)
+		}
+	})
+	flags.Lookup("data").Usage = "the `folder` that holds strategies, policies, reservations and tokens"
+	return cli.Configurable(cmd)
+}
