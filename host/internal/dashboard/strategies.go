@@ -1,0 +1,89 @@
+package dashboard
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/sdk"
+)
+
+const disagreementsShown = 5
+
+// duties say what each role decides.
+var duties = map[api.Role]string{
+	sdk.RoleScorer:             "Chooses the host for each task.",
+	sdk.RoleKillOrder:          "Chooses which tasks give way.",
+	sdk.RolePriorityAgent:      "Chooses which reservations give way.",
+	sdk.RoleExcessHosts:        "Chooses which bought hosts go back.",
+	sdk.RoleResourceCalculator: "Says how much of a host its tasks can use.",
+}
+
+type strategiesPage struct {
+	Pool  choice
+	Admin bool
+	Slots []slot
+}
+
+type slot struct {
+	api.Binding
+	Duty string
+	// Earlier are the versions that rollbacks lead to, the nearest first.
+	Earlier    []api.StrategyVersion
+	Candidates []api.StrategyVersion
+}
+
+func gatherStrategies(ctx context.Context, r request) (*strategiesPage, error) {
+	pool, _, err := r.choosePool(ctx, api.DefaultPool)
+	if err != nil {
+		return nil, err
+	}
+	bindings, err := r.Bindings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &strategiesPage{Pool: pool, Admin: r.User.Role == api.RoleAdmin}
+	for _, binding := range bindings {
+		if binding.Pool != pool.Value {
+			continue
+		}
+		history, err := r.History(ctx, api.Slot{Pool: binding.Pool, Role: binding.Role})
+		if err != nil {
+			return nil, err
+		}
+		p.Slots = append(p.Slots, slot{binding, duties[binding.Role], history[min(1, len(history)):], r.Candidates(binding.Role)})
+	}
+	return p, nil
+}
+
+// Disagreement is the share of the compared decisions that the shadow would have made otherwise.
+func (s slot) Disagreement() float64 {
+	return shareOf(float64(s.Shadow.Disagreed), float64(s.Shadow.Compared))
+}
+
+// Disagreements are the latest few.
+func (s slot) Disagreements() []api.Disagreement {
+	return s.Shadow.Recent[:min(len(s.Shadow.Recent), disagreementsShown)]
+}
+
+// A promotion is what to send, beside the shadow's name, to put exactly the shadow to use.
+type promotion struct{ Config string }
+
+// Promotion is nil if that name stands for other code, as when a shadow is a new version of a live strategy.
+func (s slot) Promotion() *promotion {
+	shadow := s.Shadow.StrategyVersion
+	i := slices.IndexFunc(s.Candidates, func(named api.StrategyVersion) bool {
+		sameCode := named.SHA256 == shadow.SHA256 && (shadow.Runtime == api.RuntimeWASM || named.Source == shadow.Source)
+		return named.Name == shadow.Name && sameCode
+	})
+	switch {
+	case i < 0:
+		return nil
+	case bytes.Equal(s.Candidates[i].Config, shadow.Config):
+		return &promotion{}
+	case len(shadow.Config) == 0:
+		return &promotion{"{}"}
+	}
+	return &promotion{string(shadow.Config)}
+}

@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/engine/access"
+	"github.com/berth-scheduler/berth/host/internal/record"
+)
+
+// Survey is a user's service, with reads that are cheap enough to cover a whole
+// fleet. Their records are the engine's own: never change one, or show a job's environment.
+type Survey struct {
+	api.Service
+	User        api.User
+	HostRecords iter.Seq[*record.Host]
+	JobRecords  iter.Seq[*record.Job]
+	HostRecord  func(name string) (*record.Host, error)
+	engine      *Engine
+}
+
+// NewSurvey is for one request of a user who may read.
+func NewSurvey(ctx context.Context, of api.Service) (*Survey, error) {
+	s, embedded := of.(service)
+	if !embedded {
+		return nil, api.ErrInvalid.Errorf("only an embedded Berth can be surveyed")
+	}
+	if err := s.readable(ctx); err != nil {
+		return nil, err
+	}
+	return &Survey{s, s.user, s.view.HostRecords(), s.view.JobRecords(), s.view.HostRecord, s.Engine}, nil
+}
+
+// Candidates lists, by name, what each name would put into a role.
+func (s *Survey) Candidates(role api.Role) (versions []api.StrategyVersion) {
+	named := map[string]api.StrategyVersion{}
+	for name, def := range s.engine.shipped {
+		named[name] = api.StrategyVersion{Name: name, Role: def.Role, Runtime: api.RuntimeBuiltin, Source: name, Version: def.Version}
+	}
+	for stored := range s.engine.view.StrategyRecords() {
+		named[stored.Spec.Name] = stored.Version
+	}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		if version := named[name]; version.Role == role {
+			access.RedactVersion(s.User, &version)
+			versions = append(versions, version)
+		}
+	}
+	return versions
+}
