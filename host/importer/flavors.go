@@ -3,13 +3,10 @@ package importer
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/berth-scheduler/berth/host/api"
-	"github.com/berth-scheduler/berth/host/internal/tree"
 )
 
 const gigabyte = 1e9 * api.One
@@ -27,7 +24,7 @@ var sizeColumns = []struct {
 const priceColumn = "price_usd_hour"
 
 func flavorColumns() columns {
-	want := columns{[]string{"name", "vcpu"}, []string{"gpus", "max_pods", "arch", priceColumn}}
+	want := columns{required: []string{"name", "vcpu"}, optional: []string{"gpus", "max_pods", "arch", priceColumn}}
 	for _, column := range sizeColumns {
 		want.optional = append(want.optional, column.name)
 	}
@@ -101,15 +98,14 @@ func (r *row) flavorSize() api.Resources {
 		if size[column.resource] > 0 || !r.given(column.name) {
 			continue
 		}
-		var amount float64
-		if most := int64(8 * api.Pi / column.unit); column.unit == api.Mi {
-			amount = float64(r.whole(column.name, most))
+		var amount api.Quantity
+		if column.unit == api.Mi {
+			amount = api.Quantity(r.whole(column.name, maxMiB)) * api.Mi
 		} else {
-			amount = r.decimal(column.name, r.text(column.name), float64(most))
+			amount = r.amount(column.name, r.text(column.name), column.unit)
 		}
 		if amount > 0 {
-			whole, fraction := math.Modf(amount)
-			size[column.resource] = api.Quantity(whole)*column.unit + api.Quantity(math.Round(fraction*float64(column.unit)))
+			size[column.resource] = amount
 		}
 	}
 	if size[api.CPU] == 0 {
@@ -119,38 +115,4 @@ func (r *row) flavorSize() api.Resources {
 		r.failf("the row gives no memory: it needs memory_mib, memory_gib or memory_gb above 0")
 	}
 	return size
-}
-
-// given reports whether a cell has more than a mark for a missing value.
-func (r *row) given(column string) bool {
-	return !slices.Contains([]string{"", "-", "na", "n/a", "#n/a", "null", "none", "nan"}, strings.ToLower(r.text(column)))
-}
-
-var (
-	plainDecimal = regexp.MustCompile(`^\+?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$`)
-	// groupedDecimal has thousands separators, and then the other mark before its decimals.
-	groupedDecimal = regexp.MustCompile(`^([1-9]\d{0,2}(?:[\p{Zs}'’_,]\d{3})+)\.(\d+)$|^([1-9]\d{0,2}(?:[\p{Zs}'’_.]\d{3})+),(\d+)$`)
-)
-
-// decimal reads a number from 0 to most, with a point or a comma before its decimals.
-// Prices often have three decimals, so in that column only a comma in a comma-separated file is doubted.
-func (r *row) decimal(column, text string, most float64) float64 {
-	plain := strings.Replace(text, ",", ".", 1)
-	if parts := groupedDecimal.FindStringSubmatch(text); parts != nil {
-		plain = nonDigits.ReplaceAllString(parts[1]+parts[3], "") + "." + parts[2] + parts[4]
-	} else if grouped.MatchString(text) {
-		plain = nonDigits.ReplaceAllString(text, "")
-	}
-	number, err := strconv.ParseFloat(plain, 64)
-	switch comma := strings.Contains(text, ","); {
-	case ambiguous.MatchString(text) && (comma && r.commas || !r.commas && column != priceColumn):
-		r.failf("%s: %s is ambiguous; save the file with commas between cells, decimal points and no thousands separators", column, tree.Quote(text))
-	case err != nil || !plainDecimal.MatchString(plain):
-		r.failf("%s: expected a number from 0, found %s", column, tree.Quote(text))
-	case number > most:
-		r.failf("%s: %s is out of range: it must be from 0 to %.0f", column, text, most)
-	default:
-		return number
-	}
-	return 0
 }

@@ -2,16 +2,43 @@
 package importer
 
 import (
+	"bufio"
+	"cmp"
+	"compress/gzip"
+	"fmt"
 	"io"
+	"slices"
+	"strconv"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/document"
 	"github.com/berth-scheduler/berth/host/manifest"
 )
 
-// Input is a file to import. Errors call it by its Name.
+// Input is a file to import, which may be gzipped. Errors call it by its Name.
 type Input struct {
 	Name   string
 	Reader io.Reader
+}
+
+// text reads the whole input, with LF at the end of each line.
+func (in Input) text() ([]byte, error) {
+	buffered := bufio.NewReader(in.Reader)
+	var reader io.Reader = buffered
+	switch magic, _ := buffered.Peek(4); {
+	case string(magic) == "PK\x03\x04":
+		return nil, api.ErrInvalid.Errorf("%s: this is a workbook or a zip archive; save the sheet as CSV, or unpack it", in.Name)
+	case len(magic) > 1 && string(magic[:2]) == "\x1f\x8b":
+		var err error
+		if reader, err = gzip.NewReader(buffered); err != nil {
+			return nil, api.ErrInvalid.Errorf("%s: %v", in.Name, err)
+		}
+	}
+	text, err := document.ReadText(in.Name, reader)
+	if err != nil {
+		return nil, api.ErrInvalid.Errorf("%v", err)
+	}
+	return []byte(document.UnixLines(string(text))), nil
 }
 
 // Trace is the outcome of an import.
@@ -20,6 +47,13 @@ type Trace struct {
 	Entries []manifest.Entry
 	// Notes tell the user what the import had to decide.
 	Notes []string
+	// Rows counts the rows of an importer that can skip some, and Skipped has those, by reason.
+	Rows    int
+	Skipped []Skipped
+}
+
+func sortByArrival(entries []manifest.Entry) {
+	slices.SortStableFunc(entries, func(a, b manifest.Entry) int { return cmp.Compare(a.At, b.At) })
 }
 
 // lines maps the names of one kind of object to the lines that gave them.
@@ -34,6 +68,38 @@ func (r *row) entry(object api.Object, seen lines) manifest.Entry {
 	if line, twice := seen[ref.Name]; twice {
 		r.failf("%s is on line %d too", ref.Describe(), line)
 	}
-	seen[ref.Name] = r.pos.Line
+	if r.flaw == "" {
+		seen[ref.Name] = r.pos.Line
+	}
 	return manifest.Entry{Object: object, Pos: r.pos}
+}
+
+// put sets a key of a map that may be nil.
+func put[M ~map[string]V, V any](m M, key string, value V) M {
+	if m == nil {
+		m = M{}
+	}
+	m[key] = value
+	return m
+}
+
+const maxMadeHosts = 100_000
+
+// madeHosts numbers the hosts of a trace that lists none.
+func madeHosts(prefix string, count int, host func(i int) *api.Host) ([]manifest.Entry, error) {
+	if count > maxMadeHosts {
+		return nil, api.ErrInvalid.Errorf("that would make %d hosts; the most is %d", count, maxMadeHosts)
+	}
+	entries := make([]manifest.Entry, count)
+	for i := range entries {
+		h := host(i)
+		h.Kind, h.Name = api.KindHost, numbered(prefix, i, count)
+		entries[i].Object = h
+	}
+	return entries, nil
+}
+
+// numbered names one of several so that they sort in order.
+func numbered(prefix string, i, count int) string {
+	return fmt.Sprintf("%s-%0*d", prefix, len(strconv.Itoa(count-1)), i)
 }

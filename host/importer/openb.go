@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -28,10 +27,10 @@ const (
 )
 
 var (
-	nodeColumns = columns{[]string{"sn", "cpu_milli", "memory_mib", "gpu"}, []string{"model"}}
+	nodeColumns = columns{required: []string{"sn", "cpu_milli", "memory_mib", "gpu"}, optional: []string{"model"}}
 	podColumns  = columns{
-		[]string{"name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"},
-		[]string{"gpu_spec", "qos", "creation_time", "deletion_time", "scheduled_time"},
+		required: []string{"name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"},
+		optional: []string{"gpu_spec", "qos", "creation_time", "deletion_time", "scheduled_time"},
 	}
 )
 
@@ -132,12 +131,7 @@ func readPods(in Input, replay bool) (pods []pod, timed bool, err error) {
 }
 
 func modelSelector(spec string) api.Selector {
-	var models api.Values
-	for model := range strings.SplitSeq(spec, "|") {
-		if model = strings.TrimSpace(model); model != "" {
-			models = append(models, model)
-		}
-	}
+	models := alternatives(spec)
 	if len(models) == 0 {
 		return nil
 	}

@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/berth-scheduler/berth/host/api"
-	"github.com/berth-scheduler/berth/host/internal/document"
 	"github.com/berth-scheduler/berth/host/internal/tree"
 	"github.com/berth-scheduler/berth/host/manifest"
 )
@@ -25,34 +22,62 @@ const maxTitleLines = 100
 var totals = regexp.MustCompile(`(?i)^(?:(?:grand |sub)?totals?|sum):?$`)
 
 // columns names what an importer reads of a table. Other columns are ignored.
-type columns struct{ required, optional []string }
+type columns struct {
+	// A required name may end in *, for any column that begins so.
+	required, optional []string
+	// rename, if set, gives the name of the column under a heading. Then every column is read.
+	rename func(heading string) string
+	// wanted, if set, words what is required.
+	wanted string
+}
+
+func (c columns) name(heading string) string {
+	if c.rename != nil {
+		return c.rename(heading)
+	}
+	return columnName(heading)
+}
+
+func (c columns) lacking(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(c.required), func(pattern string) bool {
+		prefix, open := strings.CutSuffix(pattern, "*")
+		return slices.ContainsFunc(names, func(name string) bool { return name == pattern || open && strings.HasPrefix(name, prefix) })
+	})
+}
 
 // row is the row of a table that is being read. It keeps the first mistake.
 type row struct {
-	pos    manifest.Position
-	places map[string]int
-	cells  []string
+	pos      manifest.Position
+	headings []string
+	places   map[string]int
+	cells    []string
 	// commas separate the cells, so the file's decimal mark is not a comma.
 	commas bool
-	err    error
+	flaw   string
+	// fatal is set if the flaw casts doubt on the other rows too.
+	fatal bool
 }
 
 // readTable calls visit for each row of a CSV file as a spreadsheet may have saved
 // it: with any usual separator, lines above the header, empty rows, and the
-// columns in any order and letter case.
+// columns in any order and letter case. It stops at the first row with a mistake.
 func readTable(in Input, want columns, visit func(*row)) error {
-	text, err := document.ReadText(in.Name, in.Reader)
+	return scanTable(in, want, visit, (*row).err)
+}
+
+// scanTable is readTable, with settle to say after each row whether to stop.
+func scanTable(in Input, want columns, visit func(*row), settle func(*row) error) error {
+	text, err := in.text()
 	if err != nil {
-		return api.ErrInvalid.Errorf("%v", err)
+		return err
 	}
-	text = []byte(document.UnixLines(string(text)))
 	head, err := findHeader(in.Name, text, want)
 	if err != nil {
 		return err
 	}
 	reader := newReader(text[head.end:], head.separator)
-	r := row{pos: manifest.Position{File: in.Name}, places: head.places, commas: head.separator == ','}
-	for r.err == nil {
+	r := row{pos: manifest.Position{File: in.Name}, headings: head.headings, places: head.places, commas: head.separator == ','}
+	for err == nil {
 		r.cells, err = reader.Read()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -61,19 +86,21 @@ func readTable(in Input, want columns, visit func(*row)) error {
 			return api.ErrInvalid.Errorf("%s:%d: %v", in.Name, head.line+syntax.StartLine, syntax.Err)
 		}
 		line, _ := reader.FieldPos(0)
-		r.pos.Line = head.line + line
+		r.pos.Line, r.flaw = head.line+line, ""
 		switch filled := trimCells(r.cells); {
-		case len(filled) == 0, slices.EqualFunc(filled, head.names, func(cell, name string) bool { return columnName(cell) == name }):
+		case len(filled) == 0, slices.EqualFunc(filled, head.names, func(cell, name string) bool { return want.name(cell) == name }):
 			// An empty row, or the header again where two files were joined.
+			continue
 		case len(filled) > len(head.names):
 			r.failf("the row has %d cells, and the header %d", len(filled), len(head.names))
 		case totals.MatchString(filled[0]):
-			r.failf("%s looks like a row of totals; remove it", tree.Quote(filled[0]))
+			r.failf("%s looks like a row of totals", tree.Quote(filled[0]))
 		default:
 			visit(&r)
 		}
+		err = settle(&r)
 	}
-	return r.err
+	return err
 }
 
 func newReader(text []byte, separator rune) *csv.Reader {
@@ -103,6 +130,7 @@ type header struct {
 	separator rune
 	// line is its number, and end the offset of the line after it.
 	line, end int
+	headings  []string
 	names     []string
 	places    map[string]int
 	missing   []string
@@ -118,13 +146,12 @@ func findHeader(file string, text []byte, want columns) (header, error) {
 		}
 		for _, separator := range ",;\t|" {
 			cells, _ := newReader(content, separator).Read()
-			h := header{separator: separator, line: line, end: end, places: map[string]int{}}
-			for i, cell := range trimCells(cells) {
-				h.names = append(h.names, columnName(cell))
+			h := header{separator: separator, line: line, end: end, headings: trimCells(cells), places: map[string]int{}}
+			for i, cell := range h.headings {
+				h.names = append(h.names, want.name(cell))
 				h.places[h.names[i]] = i
 			}
-			h.missing = slices.DeleteFunc(slices.Clone(want.required), func(name string) bool { return slices.Contains(h.names, name) })
-			if len(h.missing) < len(best.missing) {
+			if h.missing = want.lacking(h.names); len(h.missing) < len(best.missing) {
 				best = h
 			}
 		}
@@ -134,14 +161,18 @@ func findHeader(file string, text []byte, want columns) (header, error) {
 
 func (h header) check(file string, want columns) error {
 	required := strings.Join(want.required, ", ")
+	if want.wanted != "" && len(h.missing) > 0 {
+		return api.ErrInvalid.Errorf("%s: found no CSV header with %s", file, want.wanted)
+	}
 	if h.line == 0 {
 		return api.ErrInvalid.Errorf("%s: found no CSV header with the columns %s", file, required)
 	}
 	if len(h.missing) > 0 {
 		return api.ErrInvalid.Errorf("%s:%d: the header lacks %s; it needs %s", file, h.line, strings.Join(h.missing, ", "), required)
 	}
-	for _, name := range slices.Concat(want.required, want.optional) {
-		if first := slices.Index(h.names, name); first >= 0 && first != h.places[name] {
+	for i, name := range h.names {
+		read := want.rename != nil && name != "" || slices.Contains(want.required, name) || slices.Contains(want.optional, name)
+		if read && i != h.places[name] {
 			return api.ErrInvalid.Errorf("%s:%d: the column %s is there twice", file, h.line, name)
 		}
 	}
@@ -149,9 +180,23 @@ func (h header) check(file string, want columns) error {
 }
 
 func (r *row) failf(format string, args ...any) {
-	if r.err == nil {
-		r.err = api.ErrInvalid.Errorf("%s: %s", r.pos, fmt.Sprintf(format, args...))
+	if r.flaw == "" {
+		r.flaw = fmt.Sprintf(format, args...)
 	}
+}
+
+// stopf is failf for a mistake that no importer skips.
+func (r *row) stopf(format string, args ...any) {
+	if !r.fatal {
+		r.flaw, r.fatal = fmt.Sprintf(format, args...), true
+	}
+}
+
+func (r *row) err() error {
+	if r.flaw == "" {
+		return nil
+	}
+	return api.ErrInvalid.Errorf("%s: %s", r.pos, r.flaw)
 }
 
 // text returns a cell, or "" if the table or the row lacks it.
@@ -160,42 +205,4 @@ func (r *row) text(column string) string {
 		return r.cells[place]
 	}
 	return ""
-}
-
-var (
-	// grouped has thousands separators that cannot be a decimal mark.
-	grouped = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:[\p{Zs}'’_]\d{3})+|(?:,\d{3}){2,}|(?:\.\d{3}){2,})$`)
-	// ambiguous is a thousand times more in some countries than in others.
-	ambiguous = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
-	zeroCents = regexp.MustCompile(`[.,]0{1,2}$`)
-	nonDigits = regexp.MustCompile(`\D`)
-)
-
-// whole reads a whole number from 0 to most.
-func (r *row) whole(column string, most int64) int64 {
-	text := r.text(column)
-	if r.commas && strings.Contains(text, ",") && ambiguous.MatchString(text) {
-		text = strings.Replace(text, ",", "", 1)
-	}
-	number, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		plain := zeroCents.ReplaceAllString(text, "")
-		if grouped.MatchString(plain) || plain != text && ambiguous.MatchString(plain) {
-			plain = nonDigits.ReplaceAllString(plain, "")
-		}
-		number, err = strconv.ParseFloat(plain, 64)
-	}
-	switch {
-	case text == "":
-		r.failf("%s is empty", column)
-	case strings.ContainsAny(text, ".,") && ambiguous.MatchString(text):
-		r.failf("%s: %s is ambiguous; save numbers without thousands separators", column, tree.Quote(text))
-	case err != nil || number != math.Trunc(number):
-		r.failf("%s: expected a whole number, found %s", column, tree.Quote(text))
-	case number < 0 || number > float64(most):
-		r.failf("%s: %s is out of range: it must be from 0 to %d", column, text, most)
-	default:
-		return int64(number)
-	}
-	return 0
 }

@@ -21,6 +21,8 @@ type Result struct {
 	Warned []api.Result `json:"warned,omitempty"`
 	// Autoscaled has the jobs that have autoscale.
 	Autoscaled []Autoscaled `json:"autoscaled,omitempty"`
+	// Measures is set by Options.Measure.
+	Measures *Measures `json:"measures,omitempty"`
 }
 
 // Summary counts a Result.
@@ -113,6 +115,7 @@ func (s *simulation) result(ctx context.Context) (_ *Result, err error) {
 	if r.Autoscaled, err = s.autoscaled(ctx); err != nil {
 		return nil, err
 	}
+	r.Measures = s.observer.result(s.now(), &s.load)
 	r.Summary.count(r.Tasks)
 	r.Summary.Allocated, r.Summary.PeakAllocated, r.Summary.MeanAllocated = s.load.shares()
 	return r, nil

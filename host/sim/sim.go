@@ -46,6 +46,8 @@ type Options struct {
 	Logger   *slog.Logger
 	// Progress is told, after each instant, how many of the entries have been applied.
 	Progress func(done, total int)
+	// Measure fills in Result.Measures.
+	Measure bool
 }
 
 type simulation struct {
@@ -67,6 +69,7 @@ type simulation struct {
 	load     utilisation
 	provider *provider.Simulated
 	cost     Cost
+	observer *observer
 }
 
 // Run simulates the entries. A refusal by a policy or by the core is part of
@@ -78,6 +81,9 @@ func Run(ctx context.Context, entries []manifest.Entry, opts Options) (_ *Result
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	s := &simulation{opts: opts, view: view.New(0), ahead: slices.Clone(entries), total: len(entries), running: newRunning(), load: newUtilisation()}
 	s.resizes = map[string][]api.ScaleDecision{}
+	if opts.Measure {
+		s.observer = newObserver(entries)
+	}
 	s.clock.Store(int64(Start))
 	s.provider = provider.NewSimulated(s.now, *cmp.Or(opts.BootDelay, new(DefaultBootDelay)))
 	slices.SortStableFunc(s.ahead, func(a, b manifest.Entry) int { return cmp.Compare(a.At, b.At) })
@@ -161,17 +167,22 @@ func (s *simulation) run(ctx context.Context) error {
 		}
 	}
 	if end != api.Forever {
-		s.load.hold(end - s.now())
-		s.clock.Store(int64(end))
+		s.pass(end)
 		s.cost.sample(end, s.load.pools)
 	}
 	return nil
 }
 
+// pass moves the clock.
+func (s *simulation) pass(to api.Time) {
+	s.load.hold(to - s.now())
+	s.observer.hold(s.now(), to, &s.load)
+	s.clock.Store(int64(to))
+}
+
 // instant ends the tasks that are due, then fires deadlines, then applies objects, then places.
 func (s *simulation) instant(ctx context.Context, at api.Time) error {
-	s.load.hold(at - s.now())
-	s.clock.Store(int64(at))
+	s.pass(at)
 	s.state.SetClock(at)
 	if err := s.endTasks(); err != nil {
 		return err
@@ -188,7 +199,7 @@ func (s *simulation) instant(ctx context.Context, at api.Time) error {
 			return err
 		}
 		s.answerCalls(ctx)
-		more = s.state.Step() || len(s.state.Core.Callees()) > 0
+		more = s.observer.step(s.state.Step) || len(s.state.Core.Callees()) > 0
 		s.flush()
 	}
 	s.cost.sample(at, s.load.pools)
@@ -257,6 +268,7 @@ func (s *simulation) flush() {
 		return
 	}
 	s.cost.count(batch)
+	s.observer.follow(batch, s.now())
 	batch.Events = nil
 	s.view.Apply(batch)
 	s.running.follow(batch)
