@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -14,6 +15,14 @@ const KindApp Kind = "App"
 
 // MaxPackages bounds the packages of an app.
 const MaxPackages = 100
+
+// AppService is the part of a Service that concerns apps.
+type AppService interface {
+	Apps(ctx context.Context, q Query) (Page[*App], error)
+	ExplainApp(ctx context.Context, name string) (*AppExplanation, error)
+	// Acknowledge ends the safety check of an app's upgrade, if it has one, whether or not that is safe.
+	Acknowledge(ctx context.Context, name string) (Result, error)
+}
 
 // App is a named set of jobs with shared reserves and caps. A zero is not set.
 type App struct {
@@ -147,6 +156,34 @@ func (a *App) Ref() Ref { return Ref{KindApp, a.Name} }
 
 // Grouped reports whether the app constrains its jobs together.
 func (a *App) Grouped() bool { return a.MaxHosts > 0 || len(a.Resources) > 0 }
+
+// Reserves reports whether the app keeps any of its pool's capacity free.
+func (a *App) Reserves() bool {
+	for _, r := range a.Resources {
+		if a.MinHosts > 0 && r.Reserve > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// CheckMembership says why a job cannot join the app that it names, which is nil if there is none.
+func CheckMembership(job *Job, app *App) error {
+	switch {
+	case job.App == "":
+		return nil
+	case app == nil:
+		return ErrNotFound.Errorf("app: there is none named %q; apply it before the job", job.App)
+	case app.Pool != job.Pool:
+		return ErrInvalid.Errorf("app: %q is in pool %q, and the job in %q", job.App, app.Pool, job.Pool)
+	case app.Owner != "" && app.Owner != job.Owner:
+		return ErrForbidden.Errorf("app: %q belongs to %q, and the job to %q", job.App, app.Owner, job.Owner)
+	}
+	if _, defined := app.Charges()[job.Package]; job.Package != "" && !defined {
+		return ErrInvalid.Errorf("package: app %q has none named %q", job.App, job.Package)
+	}
+	return nil
+}
 
 // Charges returns what each package is charged at present.
 func (a *App) Charges() map[string]Resources {

@@ -9,13 +9,15 @@ import (
 
 // ObjectKinds lists the kinds that can be applied.
 func ObjectKinds() []Kind {
-	return []Kind{KindHost, KindJob, KindPool, KindReservation, KindStrategy, KindFlavor}
+	return []Kind{KindHost, KindJob, KindPool, KindReservation, KindStrategy, KindFlavor, KindApp}
 }
 
 // NewObject returns an empty object of a kind, which is read as by ParseKind.
 func NewObject(kind string) (Object, error) {
 	parsed, err := ParseKind(kind, ObjectKinds()...)
 	switch parsed {
+	case KindApp:
+		return &App{Kind: parsed}, nil
 	case KindFlavor:
 		return &Flavor{Kind: parsed}, nil
 	case KindHost:

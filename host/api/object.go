@@ -35,7 +35,7 @@ type Ref struct {
 	Name string `json:"name"`
 }
 
-// Object is a *Flavor, *Host, *Job, *Pool, *Reservation or *Strategy.
+// Object is an *App, *Flavor, *Host, *Job, *Pool, *Reservation or *Strategy.
 type Object interface {
 	Ref() Ref
 }

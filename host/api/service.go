@@ -20,6 +20,7 @@ type Service interface {
 	ChangeHost(ctx context.Context, name string, change HostChange, dryRun bool) (Result, error)
 	TaskService
 	AutoscaleService
+	AppService
 
 	Hosts(ctx context.Context, q Query) (Page[*Host], error)
 	Jobs(ctx context.Context, q Query) (Page[*Job], error)
@@ -57,6 +58,8 @@ type ApplyOptions struct {
 	DryRun bool
 	// Wait returns once each task is placed or known not to fit.
 	Wait bool
+	// Force lets an app reserve more than its pool has left.
+	Force bool
 }
 
 // DeleteOptions change how objects are deleted.
@@ -114,7 +117,7 @@ type Swap struct {
 type Query struct {
 	// Name selects one object. For tasks it is JOB/INDEX, or JOB for all of that job's.
 	Name string
-	// Pool applies to hosts, jobs, tasks and reservations; Owner to the last three.
+	// Pool applies to hosts, apps, jobs, tasks and reservations; Owner to the last four.
 	Pool, Owner string
 	// Host and State apply to tasks.
 	Host  string

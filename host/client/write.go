@@ -16,7 +16,7 @@ const bytesPerRequest = 24 << 20
 // Apply implements api.Service. It sends a list too long for one request in
 // several, in order; with an error it returns the results of those that were answered.
 func (c *Client) Apply(ctx context.Context, objects []api.Object, opts api.ApplyOptions) ([]api.Result, error) {
-	return writeAll(ctx, c, post("/v1/apply", params{"dry_run": opts.DryRun, "wait": opts.Wait}), objects, encodeObject)
+	return writeAll(ctx, c, post("/v1/apply", params{"dry_run": opts.DryRun, "wait": opts.Wait, "force": opts.Force}), objects, encodeObject)
 }
 
 // Delete implements api.Service, in as many requests as Apply would.

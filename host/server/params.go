@@ -11,6 +11,7 @@ import (
 type applyParams struct {
 	DryRun bool `query:"dry_run" doc:"Report what would happen, and change nothing."`
 	Wait   bool `query:"wait" doc:"Answer once each task is placed or known not to fit."`
+	Force  bool `query:"force" doc:"Let an app reserve more than its pool has left."`
 }
 
 type policyParams struct {
@@ -52,8 +53,8 @@ func (p *hostChangeParams) Resolve(ctx huma.Context) []error { return keepDry(ct
 // listParams converts to api.Query.
 type listParams struct {
 	Name       string        `query:"name" doc:"One object. For tasks, JOB or JOB/INDEX."`
-	Pool       string        `query:"pool" doc:"For hosts, jobs, tasks and reservations."`
-	Owner      string        `query:"owner" doc:"For jobs, tasks and reservations."`
+	Pool       string        `query:"pool" doc:"For hosts, apps, jobs, tasks and reservations."`
+	Owner      string        `query:"owner" doc:"For apps, jobs, tasks and reservations."`
 	Host       string        `query:"host" doc:"For tasks."`
 	State      api.TaskState `query:"state" doc:"For tasks: pending, placed, stopping, done or failed."`
 	From       api.Moment    `query:"from" doc:"For reservations: those that hold room at or after this time."`

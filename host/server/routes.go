@@ -15,6 +15,7 @@ import (
 func (s *Server) addRoutes() {
 	s.addWrites()
 	s.addKinds()
+	s.addApps()
 	s.addEvents()
 	s.addBindings()
 	s.addPolicies()
@@ -69,6 +70,18 @@ func (s *Server) addKinds() {
 		})
 }
 
+func (s *Server) addApps() {
+	addObjects(s, api.KindApp, api.Service.Apps)
+	route(s, operation("explain-app", "GET /v1/apps/{name}/explain", "Say where an app runs, and what it is charged there"),
+		func(ctx context.Context, b api.Service, p *nameParams) (*api.AppExplanation, error) {
+			return b.ExplainApp(ctx, p.Name)
+		})
+	route(s, operation("acknowledge-upgrade", "POST /v1/apps/{name}/acknowledge", "End the safety check of an app's upgrade"),
+		func(ctx context.Context, b api.Service, p *nameParams) (api.Result, error) {
+			return b.Acknowledge(ctx, p.Name)
+		})
+}
+
 type lister[T any] = func(api.Service, context.Context, api.Query) (api.Page[T], error)
 
 func addList[T any](s *Server, kind api.Kind, list lister[T]) {
@@ -82,11 +95,11 @@ func addList[T any](s *Server, kind api.Kind, list lister[T]) {
 func addObjects[T any](s *Server, kind api.Kind, list lister[T]) {
 	addList(s, kind, list)
 	word := strings.ToLower(string(kind))
-	route(s, operation("get-"+word, "GET /v1/"+kind.Plural()+"/{name}", "Get a "+word),
+	route(s, operation("get-"+word, "GET /v1/"+kind.Plural()+"/{name}", "Get one "+word),
 		func(ctx context.Context, b api.Service, p *nameParams) (T, error) {
 			return onlyItem(list(b, ctx, api.Query{Name: p.Name, Allocation: true}))
 		})
-	route(s, operation("delete-"+word, "DELETE /v1/"+kind.Plural()+"/{name}", "Delete a "+word),
+	route(s, operation("delete-"+word, "DELETE /v1/"+kind.Plural()+"/{name}", "Delete one "+word),
 		func(ctx context.Context, b api.Service, p *deleteOneParams) (api.Result, error) {
 			return api.OnlyResult(b.Delete(ctx, []api.Ref{{Kind: kind, Name: p.Name}}, api.DeleteOptions{Force: p.Force}))
 		})

@@ -157,34 +157,26 @@ func (c *Core) chargesChanged(h *host) {
 }
 
 // Acknowledge ends an app's safety check.
-func (c *Core) Acknowledge(name string) error {
+func (c *Core) Acknowledge(name string) (api.Change, error) {
 	a := c.apps[name]
 	if a == nil {
-		return notFound(api.Ref{Kind: api.KindApp, Name: name})
+		return "", notFound(api.Ref{Kind: api.KindApp, Name: name})
 	}
-	if a.Checking {
-		a.Checking = false
-		c.journal.apps.changed(a)
-		c.emit(api.EventUpdated, a.Spec.Ref(), "the safety check of its upgrade was acknowledged")
+	if !a.Checking {
+		return api.Unchanged, nil
 	}
-	return nil
+	a.Checking = false
+	c.journal.apps.changed(a)
+	c.emit(api.EventUpdated, a.Spec.Ref(), "the safety check of its upgrade was acknowledged")
+	return api.Updated, nil
 }
 
-// checkMembership refuses a job that names an app, or a package, that it cannot use.
-func (c *Core) checkMembership(spec *api.Job) error {
-	switch a := c.apps[spec.App]; {
-	case spec.App == "":
-		return nil
-	case a == nil:
-		return api.ErrNotFound.Errorf("app: there is none named %q; apply it before the job", spec.App)
-	case a.Spec.Pool != spec.Pool:
-		return api.ErrInvalid.Errorf("app: %q is in pool %q, and the job in %q", spec.App, a.Spec.Pool, spec.Pool)
-	case a.Spec.Owner != "" && a.Spec.Owner != spec.Owner:
-		return api.ErrForbidden.Errorf("app: %q belongs to %q, and the job to %q", spec.App, a.Spec.Owner, spec.Owner)
-	case spec.Package != "" && a.charges.Package(spec.Package) == nil:
-		return api.ErrInvalid.Errorf("package: app %q has none named %q", spec.App, spec.Package)
+// CheckMembership refuses a job that names an app, or a package, that it cannot use.
+func (c *Core) CheckMembership(spec *api.Job) error {
+	if a := c.apps[spec.App]; a != nil {
+		return api.CheckMembership(spec, a.Spec)
 	}
-	return nil
+	return api.CheckMembership(spec, nil)
 }
 
 // sizeIn returns what a task of some amounts is charged as.

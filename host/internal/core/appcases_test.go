@@ -215,7 +215,8 @@ func (s appStep) act(t *testing.T, w *world) {
 	case s.Delete != "":
 		queued, interrupts = w.Effects(s.Delete, func() { result = resultOf(w.Delete(api.Ref{Kind: api.KindApp, Name: s.Delete}, false)) })
 	case s.Ack != "":
-		result = resultOf(w.Acknowledge(s.Ack))
+		_, err := w.Acknowledge(s.Ack)
+		result = resultOf(err)
 	case s.SetJobs != nil:
 		w.setJobs(s.SetJobs)
 	case s.Admit != nil:

@@ -270,7 +270,7 @@ func (c *Core) admitApp(p *pool, spec *api.App) error {
 // admitJob checks a job's app and, if the job does not wait, that all which it adds to an old one has room.
 func (c *Core) admitJob(p *pool, old *job, spec *api.Job) error {
 	if old == nil || old.Spec.Membership != spec.Membership || old.Spec.Owner != spec.Owner {
-		if err := c.checkMembership(spec); err != nil {
+		if err := c.CheckMembership(spec); err != nil {
 			return err
 		}
 	}

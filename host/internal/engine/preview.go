@@ -69,13 +69,14 @@ func each[T any](items iter.Seq2[T, error], visit func(T)) error {
 	return nil
 }
 
-// judgeFleet takes pools, strategies, flavors and hosts as an admin would create them: without a status.
+// judgeFleet takes pools, strategies, flavors, apps and hosts as an admin would create them: without a status.
 func (p *preview) judgeFleet(ctx context.Context) error {
 	admit := func(object api.Object) { p.admit(ctx, object, p.admin.user, nil) }
 	return cmp.Or(
 		each(api.All(ctx, p.admin.Pools, api.Query{}), func(pool *api.Pool) { pool.Status = nil; admit(pool) }),
 		each(api.All(ctx, p.admin.Strategies, api.Query{}), func(strategy *api.Strategy) { strategy.Status = nil; admit(strategy) }),
 		each(api.All(ctx, p.admin.Flavors, api.Query{}), func(flavor *api.Flavor) { admit(flavor) }),
+		each(api.All(ctx, p.admin.Apps, api.Query{}), func(app *api.App) { app.Status = nil; admit(app) }),
 		each(api.All(ctx, p.admin.Hosts, api.Query{}), func(host *api.Host) { host.Status, p.hosts[host.Name] = nil, host; admit(host) }),
 	)
 }

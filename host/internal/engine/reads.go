@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/core"
 	"github.com/berth-scheduler/berth/host/internal/engine/access"
 	"github.com/berth-scheduler/berth/host/internal/engine/loop"
 	"github.com/berth-scheduler/berth/host/internal/engine/state"
@@ -75,21 +76,25 @@ func (s service) Events(ctx context.Context, q api.EventQuery) iter.Seq2[api.Eve
 	}
 }
 
-func (s service) ExplainPool(ctx context.Context, name string) (*api.PoolExplanation, error) {
-	var explanation *api.PoolExplanation
+// ask puts a question about a named object to the core.
+func ask[T any](ctx context.Context, s service, question func(*core.Core, string) (*T, error), name string) (*T, error) {
+	var answer *T
 	err := s.enter(s.writes, func(r *run) error {
 		return r.do(ctx, func(st *state.State) (err error) {
-			explanation, err = st.Core.ExplainPool(name)
+			answer, err = question(st.Core, name)
 			return err
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	return explanation, nil
+	return answer, nil
 }
 
-// Explain and ExplainPool are the reads that need the core.
+func (s service) ExplainPool(ctx context.Context, name string) (*api.PoolExplanation, error) {
+	return ask(ctx, s, (*core.Core).ExplainPool, name)
+}
+
 func (s service) Explain(ctx context.Context, ref api.Ref) (*api.Explanation, error) {
 	job, index, err := explained(ref)
 	if err != nil {

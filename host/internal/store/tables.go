@@ -27,6 +27,10 @@ var tables = map[byte]table{
 	'd': keyed[record.Demand]{in: func(b *record.Batch) *[]record.Entry[record.Demand] { return &b.Demand }},
 	'e': keyed[provision.Lease]{in: func(b *record.Batch) *[]record.Entry[provision.Lease] { return &b.Leases }},
 	'f': keyed[api.Flavor]{in: func(b *record.Batch) *[]record.Entry[api.Flavor] { return &b.Flavors }},
+	'g': keyed[record.App]{
+		in:      func(b *record.Batch) *[]record.Entry[record.App] { return &b.Apps },
+		derived: func(r *record.App) bool { return r.StatusOnly },
+	},
 	'h': keyed[record.Host]{
 		in:      func(b *record.Batch) *[]record.Entry[record.Host] { return &b.Hosts },
 		derived: func(r *record.Host) bool { return r.StatusOnly },

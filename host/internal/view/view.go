@@ -31,6 +31,7 @@ type tables struct {
 	pools      btree.Map[string, *record.Pool]
 	hosts      btree.Map[string, *record.Host]
 	jobs       btree.Map[string, *record.Job]
+	apps       btree.Map[string, *record.App]
 	bookings   btree.Map[string, *reservation.Booking]
 	flavors    btree.Map[string, *api.Flavor]
 	strategies btree.Map[string, *record.Strategy]
@@ -71,6 +72,7 @@ func (t *tables) apply(b *record.Batch) {
 	update(&t.pools, b.Pools)
 	update(&t.hosts, b.Hosts)
 	update(&t.jobs, b.Jobs)
+	update(&t.apps, b.Apps)
 	update(&t.bookings, b.Reservations)
 	update(&t.flavors, b.Flavors)
 	update(&t.strategies, b.Strategies)
@@ -127,6 +129,16 @@ func (v *View) Pools(q api.Query) (api.Page[*api.Pool], error) {
 		pool := *r.Spec
 		pool.Status = &r.Status
 		return pool.Clone()
+	})
+}
+
+// Apps lists apps.
+func (v *View) Apps(q api.Query) (api.Page[*api.App], error) {
+	wanted := func(r *record.App) bool { return selects(q.Pool, r.Spec.Pool) && selects(q.Owner, r.Spec.Owner) }
+	return list(v, &v.apps, api.KindApp, q, wanted, func(r *record.App) *api.App {
+		app := *r.Spec
+		app.Status = &r.Status
+		return app.Clone()
 	})
 }
 

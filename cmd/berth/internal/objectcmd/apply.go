@@ -16,7 +16,7 @@ func applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply -f FILE",
 		Short: "Create or change the objects in files",
-		Long: `Create or change hosts, jobs, pools, reservations and strategies, in the order written.
+		Long: `Create or change objects of any kind, in the order written.
 
 If a file cannot be read, nothing is applied. Otherwise each object stands on its
 own: a refusal is reported with its place, and the rest go ahead.`,
@@ -29,6 +29,7 @@ own: a refusal is reported with its place, and the rest go ahead.`,
 	cli.Require(cmd, "file")
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "report what would change, restart, move or be evicted, and change nothing")
 	cmd.Flags().BoolVar(&opts.Wait, "wait", false, "return once each task is placed or known not to fit")
+	cmd.Flags().BoolVar(&opts.Force, "force", false, "let an app reserve more than its pool has left")
 	cmd.Flags().BoolVar(&ignoreAt, "ignore-at", false, "apply now even the deletions and changes that a simulation's file times for later")
 	format := cli.OutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -10,11 +10,11 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 )
 
-// Commands returns apply, get, delete, explain, events, task, token, and the commands that change a host.
+// Commands returns apply, get, delete, explain, events, task, token, upgrade, and the commands that change a host.
 func Commands() []*cobra.Command {
 	commands := []*cobra.Command{
 		applyCommand(), getCommand(), deleteCommand(), explainCommand(), suggestCommand(), eventsCommand(), taskCommand(), tokenCommand(),
-		resizeCommand(), drainCommand(), cordonCommand(), uncordonCommand(),
+		resizeCommand(), drainCommand(), cordonCommand(), uncordonCommand(), upgradeCommand(),
 	}
 	for _, cmd := range commands {
 		cli.Connect(cmd)
@@ -71,6 +71,7 @@ func completeTarget(kinds []api.Kind, spell func(api.Kind) string) cobra.Complet
 }
 
 var nameCompletions = map[api.Kind]cobra.CompletionFunc{
+	api.KindApp:         cli.Names(api.Service.Apps),
 	api.KindFlavor:      cli.Names(api.Service.Flavors),
 	api.KindHost:        cli.Names(api.Service.Hosts),
 	api.KindJob:         cli.Names(api.Service.Jobs),

@@ -26,11 +26,13 @@ their scores; or why tasks wait, with the hosts counted by cause and the nearest
 For a host or a pool, show how its room is used; for a pool with a provider, also
 what the next pass would buy and release, and why each other host stays. For a
 reservation, show what it holds when, why it was moved or evicted, and its jobs.
-For a strategy, show its health, its last fault and log, and where it disagrees
-as a shadow.`,
+For an app, show what it has reserved and uses, its violations, and what blocks
+its upgrade. For a strategy, show its health, its last fault and log, and where
+it disagrees as a shadow.`,
 		Example: `  berth explain job train
   berth explain task train/3
   berth explain host gpu-1
+  berth explain app shop
   berth explain reservation nightly
   berth explain strategy pack`,
 		Args:              cobra.MaximumNArgs(2),
@@ -49,6 +51,8 @@ as a shadow.`,
 			return err
 		}
 		switch name := names[0]; kind {
+		case api.KindApp:
+			return explainApp(cmd, service, name, *format)
 		case api.KindFlavor:
 			return explainFlavor(cmd, service, name, *format)
 		case api.KindHost:
@@ -114,6 +118,15 @@ func demands(job *api.Job) string {
 	}
 	if job.MaxPerHost > 0 {
 		parts = append(parts, fmt.Sprintf("at most %d a host", job.MaxPerHost))
+	}
+	if s := job.Spread; s != nil {
+		parts = append(parts, fmt.Sprintf("spread over %s within %d", s.Label, s.MaxSkew))
+	}
+	if job.App != "" {
+		parts = append(parts, "in app "+job.App)
+	}
+	if job.Package != "" {
+		parts = append(parts, "with package "+job.Package)
 	}
 	if job.Reservation != "" {
 		parts = append(parts, "from reservation "+job.Reservation)

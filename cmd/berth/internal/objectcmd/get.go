@@ -19,8 +19,8 @@ func getCommand() *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
 		Use:   "get KIND [NAME]",
-		Short: "List hosts, jobs, tasks, pools, reservations or strategies",
-		Long: `List hosts, jobs, tasks, pools, reservations or strategies, in order of name.
+		Short: "List hosts, jobs, tasks, pools, apps, reservations, flavors or strategies",
+		Long: `List hosts, jobs, tasks, pools, apps, reservations, flavors or strategies, in order of name.
 
 Resources read as allocated/capacity. -o json always prints an array. What -o yaml
 or -o json prints of anything but tasks can be applied again. Below a table of
@@ -34,8 +34,8 @@ reservations, the plan is drawn over time.`,
 		ValidArgsFunction: completeTarget(listedKinds(), api.Kind.Plural),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.Pool, "pool", "", "only the hosts, jobs, tasks or reservations of this `pool`")
-	flags.StringVar(&f.Owner, "owner", "", "only the jobs, tasks or reservations of this `owner`")
+	flags.StringVar(&f.Pool, "pool", "", "only the hosts, apps, jobs, tasks or reservations of this `pool`")
+	flags.StringVar(&f.Owner, "owner", "", "only the apps, jobs, tasks or reservations of this `owner`")
 	flags.StringVar(&f.Host, "host", "", "only the tasks on this `host`")
 	cli.WordFlag(cmd, &f.State, "state", "only tasks that are pending, placed, stopping, done or failed", api.ParseTaskState, api.TaskStates())
 	flags.TextVar(&f.From, "from", api.Moment{}, "only the reservations that hold room from this `time` on: RFC 3339, now or +2h")

@@ -39,6 +39,10 @@ type listing struct {
 }
 
 var listings = map[api.Kind]listing{
+	api.KindApp: {
+		[]string{"NAME", "POOL", "JOBS", "HOSTS", "LOAD", "USED/RESERVED", "STATE"}, []string{"pool", "owner", "selector"},
+		fetcher(api.Service.Apps, appRow, func(a *api.App) (string, api.Labels) { return a.Name, a.Labels }),
+	},
 	api.KindFlavor: {
 		[]string{"NAME", "SIZE", "PRICE", "SLOTS", "LABELS"}, []string{"selector"},
 		fetcher(api.Service.Flavors, flavorRow, func(f *api.Flavor) (string, api.Labels) { return f.Name, f.Labels }),

@@ -53,7 +53,22 @@ func watch(ctx context.Context, service api.Service, kind api.Kind, f filter, sh
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return w.follow(ctx, seq) })
 	group.Go(func() error { return w.refresh(ctx, show) })
+	if kind == api.KindApp {
+		group.Go(func() error { return w.poll(ctx) })
+	}
 	return group.Wait()
+}
+
+// poll is for a status that also changes with no event, as an app's does when a task that has moved lets go of its old room.
+func (w *watcher) poll(ctx context.Context) error {
+	for due := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-due:
+			w.markStale(everything)
+		}
+	}
 }
 
 func (w *watcher) follow(ctx context.Context, after uint64) (err error) {

@@ -65,6 +65,8 @@ func (r *request) offer(s *step) (err error) {
 	case s.item.hostChange != nil:
 		outcome, err = r.state.Core.ChangeHost(s.put.(*api.Host), *s.item.hostChange, r.dryRun)
 		s.change = outcome.Change
+	case s.put != nil && s.item.ref.Kind == api.KindApp:
+		outcome, err = r.state.Core.PutApp(s.put.(*api.App), s.item.force, r.dryRun)
 	case s.put != nil:
 		outcome, err = r.state.Core.Put(s.put, r.dryRun)
 	}

@@ -20,14 +20,14 @@ type draft struct {
 	// bookings has the reservations as they were read, until a step changes them.
 	bookings map[string]*reservation.Booking
 	// reshaped and replanned name the pools whose hosts or settings, and whose
-	// reservations, a dry run has changed in the draft alone.
-	reshaped, replanned map[string]bool
+	// reservations or reserves, a dry run has changed in the draft alone, and redefined such apps.
+	reshaped, replanned, redefined map[string]bool
 }
 
 func newDraft(r *request, items int) *draft {
 	return &draft{
 		request: r, objects: make(map[api.Ref]api.Object, items), bookings: map[string]*reservation.Booking{},
-		reshaped: map[string]bool{}, replanned: map[string]bool{},
+		reshaped: map[string]bool{}, replanned: map[string]bool{}, redefined: map[string]bool{},
 	}
 }
 

@@ -10,13 +10,14 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/engine/access"
 )
 
-// Write applies an Object, deletes what Delete names, or changes a Host.
+// Write applies an Object, deletes what Delete names, changes a Host, or ends the safety check of the app that Acknowledge names.
 type Write struct {
-	Object api.Object
-	Delete *api.Ref
-	Host   *HostChange
-	Force  bool
-	Mark   Mark
+	Object      api.Object
+	Delete      *api.Ref
+	Host        *HostChange
+	Acknowledge *string
+	Force       bool
+	Mark        Mark
 }
 
 // HostChange is a change with the name of its host.
@@ -37,7 +38,7 @@ type item struct {
 	module     []byte
 	force      bool
 	mark       Mark
-	// edit, if set, makes this a change to a slot of the pool that ref names.
+	// edit, if set, stages the item in a way of its own, such as a change to a slot of the pool that ref names.
 	edit func(context.Context, *draft, *step) error
 
 	outcome
@@ -57,6 +58,8 @@ func prepare(user api.User, write Write) item {
 	if host := write.Host; host != nil {
 		it.ref, it.hostChange = api.Ref{Kind: api.KindHost, Name: host.Name}, &host.HostChange
 		it.err = access.Admin(user, "resize, drain or cordon a host")
+	} else if write.Acknowledge != nil {
+		it.ref, it.edit = appRef(*write.Acknowledge), acknowledge
 	} else if write.Delete != nil {
 		it.ref = *write.Delete
 		var kind api.Kind

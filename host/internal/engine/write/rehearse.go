@@ -11,7 +11,7 @@ import (
 // the only record of earlier steps, and the core is asked before the next is judged.
 func (r *request) rehearse(ctx context.Context, d *draft, s *step) error {
 	if s.err == nil && s.put != nil {
-		if err := r.do(ctx, func() { s.err = r.offer(s) }); err != nil {
+		if err := r.do(ctx, func() { s.err = d.offerOnTrial(s) }); err != nil {
 			return err
 		}
 		d.allowForEarlierSteps(s)
@@ -32,6 +32,8 @@ func (d *draft) noteUnseen(object api.Object) {
 		d.reshaped[object.Pool] = true
 	case *api.Reservation:
 		d.replanned[object.Pool] = true
+	case *api.App:
+		d.redefined[object.Name], d.replanned[object.Pool] = true, d.replanned[object.Pool] || object.Reserves()
 	}
 }
 
@@ -40,15 +42,29 @@ func (d *draft) allowForEarlierSteps(s *step) {
 	if errors.Is(s.err, api.ErrNotFound) && d.supplies(s) {
 		s.err = nil
 	}
-	spec, ok := s.put.(*api.Reservation)
+	pool, ok := needsRoomIn(s)
 	switch {
 	case !ok:
-	case d.reshaped[spec.Pool] && s.err != nil:
+	case d.reshaped[pool] && s.err != nil:
 		s.warnings = append(s.warnings, "a dry run cannot plan it with the hosts and settings before it; without them: "+s.err.Error())
 		s.err = nil
-	case d.reshaped[spec.Pool] || d.replanned[spec.Pool]:
+	case d.reshaped[pool] || d.replanned[pool]:
 		s.warnings = append(s.warnings, "a dry run plans it in the pool as it is now, without the objects before it")
 	}
+}
+
+// needsRoomIn returns the pool on whose capacity the verdict on a step rests, if it does.
+func needsRoomIn(s *step) (pool string, ok bool) {
+	ofRoom := s.err == nil || errors.Is(s.err, api.ErrConflict)
+	switch object := s.put.(type) {
+	case *api.Reservation:
+		return object.Pool, true
+	case *api.App:
+		return object.Pool, ofRoom && object.Reserves() && !s.item.force
+	case *api.Job:
+		return object.Pool, ofRoom && !object.Waits()
+	}
+	return "", false
 }
 
 // supplies reports whether the draft has all that a step refers to, which the core looks for last.
@@ -56,7 +72,12 @@ func (d *draft) supplies(s *step) bool {
 	switch object := s.put.(type) {
 	case *api.Host:
 		return s.item.hostChange != nil || d.objects[poolRef(object.Pool)] != nil
+	case *api.App:
+		return d.objects[poolRef(object.Pool)] != nil
 	case *api.Job:
+		if s.lacksApp {
+			return false
+		}
 		if object.Reservation != "" {
 			return d.books(object)
 		}

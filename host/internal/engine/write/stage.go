@@ -23,6 +23,8 @@ type step struct {
 	put     api.Object
 	remove  bool
 	catalog *catalog.Change
+	// lacksApp is set in a dry run for a job that cannot join its app, even after the steps before it.
+	lacksApp bool
 	// then runs on the loop if the step is accepted, before anything is placed.
 	then func()
 }

@@ -1,0 +1,37 @@
+package write
+
+import (
+	"context"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+func appRef(name string) api.Ref { return api.Ref{Kind: api.KindApp, Name: name} }
+
+// acknowledge changes no definition, so admission has nothing to judge.
+func acknowledge(_ context.Context, d *draft, s *step) error {
+	if s.old == nil {
+		return notFound(s.item.ref)
+	}
+	s.then = func() { s.change, s.err = d.state.Core.Acknowledge(s.item.ref.Name) }
+	return nil
+}
+
+// offerOnTrial runs on the loop, in a dry run. A job whose app an earlier step has changed joins that one, which the core has not seen.
+func (d *draft) offerOnTrial(s *step) error {
+	err := d.offer(s)
+	job, ok := s.put.(*api.Job)
+	if old, exists := s.old.(*api.Job); !ok || exists && old.Membership == job.Membership && old.Owner == job.Owner {
+		return err
+	}
+	now := d.state.Core.CheckMembership(job)
+	then := now
+	if d.redefined[job.App] {
+		app, _ := d.objects[appRef(job.App)].(*api.App)
+		then = api.CheckMembership(job, app)
+	}
+	if s.lacksApp = then != nil; s.lacksApp || now != nil {
+		return then
+	}
+	return err
+}
