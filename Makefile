@@ -5,7 +5,7 @@ STRATEGIES := $(patsubst plugins/%/cmd/main.go,%,$(wildcard plugins/*/cmd/main.g
 GOLANGCI_LINT_VERSION := v2.13.2
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
-.PHONY: run build test lint check bench clean $(BIN)/berth
+.PHONY: run build test lint check bench bench-kube clean $(BIN)/berth
 
 ## run: start a server, place an example fleet's jobs, swap the scorer, and stop
 run: build
@@ -41,6 +41,11 @@ check: lint test
 ## ONLY a pattern of suite names, and QUICK=1 runs one short round
 bench:
 	@go run ./host/internal/bench -data "$(DATA)" -only '$(value ONLY)' $(if $(QUICK),-quick)
+
+## bench-kube: run kube-scheduler and berth kube on one real API server, and print their
+## figures beside the targets. It installs the programs with micromamba. QUICK=1 is a short round
+bench-kube: $(BIN)/berth $(BIN)/plugins/pack.wasm
+	@programs=$$(.ci/kubernetes-programs) && PATH=$$programs:$$PATH go run ./host/kube/internal/bench $(if $(QUICK),-quick)
 
 clean:
 	rm -rf $(BIN)

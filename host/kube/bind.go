@@ -98,7 +98,7 @@ func (t *term) bindingVoid(p *pod) {
 }
 
 func (t *term) giveUp(p *pod, why string) {
-	t.Logger.Warn("a pod was not bound", "pod", p.Key(), "node", p.tenant.Node(), "error", why)
+	t.warn("a pod was not bound", p.Pod, why)
 	p.group.hold(v1.PodReasonSchedulerError, fmt.Sprintf("binding %s to node %s failed: %s", p.Name, p.tenant.Node(), why))
 	t.withdraw(p)
 }

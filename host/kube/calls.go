@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,11 +49,9 @@ type call struct {
 	done func(error)
 }
 
-func newCalls(s *Scheduler, held *lease, post func(...func(*term))) *calls {
+func newCalls(s *Scheduler, held *lease, streak int, post func(...func(*term))) *calls {
 	queue := workqueue.NewTyped[*call]
-	c := &calls{Scheduler: s, lease: held, post: post, binds: queue(), evictions: queue(), statuses: queue(), events: queue()}
-	_, c.streak = held.state()
-	return c
+	return &calls{Scheduler: s, lease: held, streak: streak, post: post, binds: queue(), evictions: queue(), statuses: queue(), events: queue()}
 }
 
 // lapsed reports whether another may have led since the term began.
@@ -73,6 +72,8 @@ func (c *calls) timeout(now time.Time) time.Duration {
 }
 
 func (c *calls) start(ctx context.Context, workers *sync.WaitGroup) {
+	// The client would log each failure that it also returns.
+	ctx = logr.NewContext(ctx, logr.Discard())
 	for queue, count := range map[*workqueue.Typed[*call]]int{c.binds: bindWorkers, c.evictions: otherWorkers, c.statuses: otherWorkers, c.events: otherWorkers} {
 		context.AfterFunc(ctx, queue.ShutDown)
 		for range count {

@@ -20,13 +20,33 @@ type lease struct {
 	until time.Time
 	// streak changes when it is renewed after it ran out: another may have led meanwhile.
 	streak int
+	// holder is the last that was seen. settled is set if no binding from before can still succeed.
+	holder  string
+	settled bool
+}
+
+func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	if err == nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.holder = record.HolderIdentity
+	}
+	return record, raw, err
 }
 
 func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	return l.write(ctx, record, l.Interface.Create)
 }
 
+// Update gives the Lease up only if all is settled, since that is what a vacant Lease tells the next leader.
 func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	l.mu.Lock()
+	keep := record.HolderIdentity == "" && !l.settled
+	l.mu.Unlock()
+	if keep {
+		return nil
+	}
 	return l.write(ctx, record, l.Interface.Update)
 }
 
@@ -38,9 +58,9 @@ func (l *lease) write(ctx context.Context, record resourcelock.LeaderElectionRec
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if time.Now().After(l.until) {
-		l.streak++
+		l.streak, l.settled = l.streak+1, l.holder == ""
 	}
-	l.until = asked.Add(l.margin)
+	l.until, l.holder = asked.Add(l.margin), l.Identity()
 	return nil
 }
 
@@ -48,6 +68,20 @@ func (l *lease) state() (until time.Time, streak int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.until, l.streak
+}
+
+// begin starts a term, which leaves things unsettled until it says otherwise.
+func (l *lease) begin() (streak int, settled bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	settled, l.settled = l.settled, false
+	return l.streak, settled
+}
+
+func (l *lease) settle(streak int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.settled = l.settled || streak == l.streak
 }
 
 // campaign waits for the Lease, leads until that is lost or the context ends, and only then gives it up.

@@ -52,7 +52,7 @@ func (t *term) evict(p *pod) {
 
 // spare keeps a pod's room. If its eviction has worked after all, the watch will show that.
 func (t *term) spare(p *pod, err error) {
-	t.Logger.Warn("a pod was not evicted", "pod", p.Key(), "error", err)
+	t.warn("a pod was not evicted", p.Pod, err.Error())
 	p.doom, p.evicted = "", false
 	p.reprieve, p.reprieveEnds = fmt.Sprintf("pod %s could not be evicted: %v", p.Key(), err), time.Now().Add(reprieveTime)
 	if t.cluster.SetEvicting(p.tenant, false); p.index >= 0 {

@@ -120,13 +120,14 @@ func (t *term) installHolders(g *group) {
 	if len(holders) == 0 {
 		return
 	}
-	err := t.install(g, holders, nil, func(job *api.Job) error {
-		if _, err := t.core.Put(job, false); err == nil {
-			return nil
+	err := t.install(g, holders, nil, func(job *api.Job) (err error) {
+		// Its reservation or its app may be gone.
+		for _, ties := range [][2]string{{job.App, job.Reservation}, {job.App, ""}, {"", job.Reservation}, {}} {
+			job.App, job.Reservation = ties[0], ties[1]
+			if _, err = t.core.Put(job, false); err == nil {
+				break
+			}
 		}
-		// What it draws on has ended.
-		job.Reservation = ""
-		_, err := t.core.Put(job, false)
 		return err
 	})
 	if err != nil {
@@ -142,7 +143,7 @@ func (t *term) install(g *group, holders, waiters []*pod, put func(*api.Job) err
 	}
 	job := jobOf(g.name, g.gang, pods)
 	if last := pods[len(pods)-1]; last.Scheduler == t.Name {
-		job.Reservation = last.Reservation
+		job.App, job.Reservation = last.App, last.Reservation
 	}
 	if g.key = g.name; !g.gang && len(waiters) > 0 {
 		g.key, job.Selector = waiters[0].seeker.Key(), waiters[0].Selector()

@@ -17,6 +17,7 @@ import (
 const (
 	reasonRefused     = "Refused"
 	reasonUnsupported = "Unsupported"
+	reasonTakeover    = "NewLeader"
 )
 
 const (
@@ -136,10 +137,10 @@ func (t *term) report(p *pod, status cluster.Status) {
 	p.reported = version.Version
 	t.reports++
 	t.calls.setStatus(version, status, func(err error) {
-		if t.reports--; err == nil {
+		if t.reports--; err == nil && status.Reason != reasonTakeover {
 			t.calls.event(version, v1.EventTypeWarning, "FailedScheduling", status.Message)
-		} else if !outdated(err) {
-			t.Logger.Warn("a pod's status was not written", "pod", version.Key(), "error", err)
+		} else if err != nil && !outdated(err) {
+			t.warn("a pod's status was not written", version, err.Error())
 			time.AfterFunc(firstRetry, func() { t.post(func(*term) { p.reported = "" }) })
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -35,6 +36,9 @@ type term struct {
 	calls  *calls
 	inbox  inbox
 	policy *state.Policy
+	// warnings keeps an outage from logging a line for each pod.
+	warnings rate.Sometimes
+	takeover takeover
 
 	cluster *cluster.Cluster
 	pods    map[string]*pod
@@ -61,7 +65,9 @@ func newTerm(s *Scheduler, link *engine.Link, held *lease) *term {
 		cluster: cluster.New(), pods: map[string]*pod{}, groups: map[string]*group{}, stale: map[string]bool{},
 		waiting: map[*group]struct{}{}, doubted: map[*pod]struct{}{}, doomed: map[*pod]struct{}{},
 	}
-	t.calls = newCalls(s, held, t.post)
+	streak, settled := held.begin()
+	t.calls, t.takeover.due = newCalls(s, held, streak, t.post), !settled
+	t.warnings.Interval = time.Second
 	return t
 }
 
@@ -91,6 +97,7 @@ func (in *inbox) take() (news []func(*term)) {
 
 // run returns why the term has ended, once none of its calls is under way.
 func (t *term) run(ctx context.Context) error {
+	defer t.conclude(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	ctx, end := context.WithCancel(ctx)
@@ -115,12 +122,9 @@ func (t *term) run(ctx context.Context) error {
 
 // turn takes in every fact before it lets anything be decided on them.
 func (t *term) turn(ctx context.Context) {
-	for _, change := range t.inbox.take() {
-		change(t)
-	}
-	t.installAll()
+	t.takeNews()
 	now := time.Now()
-	if len(t.stale) > 0 || !t.calls.allowed(now) {
+	if len(t.stale) > 0 || !t.calls.allowed(now) || !t.tookOver(now) {
 		return
 	}
 	t.evictAll()
@@ -132,6 +136,17 @@ func (t *term) turn(ctx context.Context) {
 		t.nextTick = now.Add(tick / 2)
 		t.attend(now)
 	}
+}
+
+func (t *term) takeNews() {
+	for _, change := range t.inbox.take() {
+		change(t)
+	}
+	t.installAll()
+}
+
+func (t *term) warn(what string, p *cluster.Pod, why string) {
+	t.warnings.Do(func() { t.Logger.Warn(what, "pod", p.Key(), "error", why) })
 }
 
 func (t *term) listed(resource string) {

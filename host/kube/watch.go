@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ const (
 	firstRelist = 100 * time.Millisecond
 	lastRelist  = 5 * time.Second
 )
+
+var errWatchEnded = errors.New("the watch was cut off, or has expired")
 
 // source is a kind of object that decisions depend on.
 type source struct {
@@ -120,7 +123,7 @@ func (f *feed) follow(ctx context.Context) {
 		err := cache.NewReflectorWithOptions(f.listWatch(), f.example, f, cache.ReflectorOptions{Name: f.resource}).ListAndWatchWithContext(ctx)
 		f.term.post(func(t *term) { t.stale[f.resource] = true })
 		if ctx.Err() == nil {
-			f.term.Logger.Warn("nothing is bound until the cluster has been listed again", "resource", f.resource, "error", err)
+			f.term.Logger.Warn("nothing is bound until the cluster has been listed again", "resource", f.resource, "reason", cmp.Or(err, errWatchEnded))
 		}
 		if time.Since(started) > time.Minute {
 			wait = firstRelist

@@ -14,7 +14,7 @@ import (
 
 func importCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "import", Short: "Turn another system's trace or catalogue into manifests"}
-	cmd.AddCommand(openBCommand(), flavorsCommand())
+	cmd.AddCommand(openBCommand(), dlrmCommand(), swfCommand(), csvCommand(), kubernetesCommand(), flavorsCommand())
 	return cmd
 }
 
@@ -43,7 +43,7 @@ of the hosts' GPUs; they arrive one a millisecond and never end.`,
 	format := cli.FormatFlag(cmd, cli.YAML, cli.JSON)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if flags.Changed("fill") {
-			if opts.Fill, err = parseFill(fill); err != nil {
+			if opts.Fill, err = parseMultiple("fill", fill); err != nil {
 				return err
 			}
 		} else if flags.Changed("seed") {
@@ -59,14 +59,14 @@ of the hosts' GPUs; they arrive one a millisecond and never end.`,
 	return cmd
 }
 
-func parseFill(text string) (float64, error) {
+func parseMultiple(flag, text string) (float64, error) {
 	number, percent := strings.CutSuffix(text, "%")
 	fill, err := strconv.ParseFloat(number, 64)
 	if percent {
 		fill /= 100
 	}
 	if err != nil || !(fill > 0 && fill <= importer.MaxFill) {
-		return 0, cli.Usagef("--fill %s: give a multiple above 0 and at most %d, such as 1.3 or 130%%", text, importer.MaxFill)
+		return 0, cli.Usagef("--%s %s: give a multiple above 0 and at most %d, such as 1.3 or 130%%", flag, text, importer.MaxFill)
 	}
 	return fill, nil
 }
@@ -90,8 +90,12 @@ func runImport(cmd *cobra.Command, format cli.Format, paths []string, convert fu
 		return err
 	}
 	cli.Warn(cmd, trace.Notes)
+	return writeManifests(cmd, format, trace.Entries)
+}
+
+func writeManifests(cmd *cobra.Command, format cli.Format, entries []manifest.Entry) error {
 	if format == cli.YAML {
-		return manifest.WriteYAML(cmd.OutOrStdout(), trace.Entries)
+		return manifest.WriteYAML(cmd.OutOrStdout(), entries)
 	}
-	return format.Print(cmd, trace.Entries, nil)
+	return format.Print(cmd, entries, nil)
 }

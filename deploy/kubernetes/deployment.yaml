@@ -1,0 +1,65 @@
+# Pools and strategies, applied at each start.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: berth-objects
+  namespace: kube-system
+data:
+  pool.yaml: |
+    kind: Pool
+    name: default
+    strategies: {scorer: pack}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: berth
+  namespace: kube-system
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: berth}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: berth}
+    spec:
+      serviceAccountName: berth
+      priorityClassName: system-cluster-critical
+      # A Service named berth would set variables that Berth reads as settings.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: berth}
+      containers:
+        - name: berth
+          # Build it from the Dockerfile, and name it here.
+          image: berth:latest
+          imagePullPolicy: IfNotPresent
+          args: [kube, --policy=/etc/berth/policies, --file=/etc/berth/objects, --log-format=json]
+          readinessProbe:
+            exec:
+              command: [berth, get, pools]
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 250m, memory: 512Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: data, mountPath: /var/lib}
+            - {name: objects, mountPath: /etc/berth/objects, readOnly: true}
+            - {name: policies, mountPath: /etc/berth/policies, readOnly: true}
+      volumes:
+        - name: data
+          emptyDir: {}
+        - name: objects
+          configMap: {name: berth-objects}
+        - name: policies
+          configMap: {name: berth-policies, optional: true}

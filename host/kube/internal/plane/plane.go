@@ -1,0 +1,186 @@
+// Package plane runs a real Kubernetes control plane on loopback, for tests and
+// benchmarks. It has no kubelets and no controllers.
+package plane
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
+)
+
+// The users. Berth has only the rights that manifests give it.
+const (
+	Admin = "admin"
+	Berth = "system:serviceaccount:kube-system:berth"
+)
+
+// Plane is an etcd and an API server.
+type Plane struct {
+	// Client acts for the Admin.
+	Client *kubernetes.Clientset
+
+	dir, address string
+	etcdURL      string
+	etcd, server *Process
+}
+
+// Missing names a program that is not on PATH, if there is one.
+func Missing() error {
+	for _, program := range []string{"etcd", "kube-apiserver", "kube-scheduler", "kubectl"} {
+		if _, err := exec.LookPath(program); err != nil {
+			return fmt.Errorf("%s is not on PATH: .ci/kubernetes-programs installs it", program)
+		}
+	}
+	return nil
+}
+
+// Start returns once the API server is ready and has the manifests of a folder.
+func Start(ctx context.Context, manifests string) (_ *Plane, err error) {
+	ports, err := freePorts(3)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plane{address: ports[0], etcdURL: "http://127.0.0.1:" + ports[1]}
+	if p.dir, err = os.MkdirTemp("", "berth-plane-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			p.Stop()
+		}
+	}()
+	if err := p.writeCredentials(); err != nil {
+		return nil, err
+	}
+	config, err := p.Config(Admin)
+	if err != nil {
+		return nil, err
+	}
+	config.QPS, config.ContentType, config.WarningHandler = -1, runtime.ContentTypeProtobuf, rest.NoWarnings{}
+	if p.Client, err = kubernetes.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	peer := "http://127.0.0.1:" + ports[2]
+	if p.etcd, err = p.Run("etcd", "--data-dir="+p.Path("etcd"), "--listen-client-urls="+p.etcdURL, "--advertise-client-urls="+p.etcdURL,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer); err != nil {
+		return nil, err
+	}
+	if err := p.startServer(ctx); err != nil {
+		return nil, err
+	}
+	_, err = p.Kubectl(ctx, "create", "--validate=strict", "-f", manifests)
+	return p, err
+}
+
+// freePorts are below those that the system hands out, so that nobody takes one during a restart.
+func freePorts(n int) (ports []string, err error) {
+	for try := 0; len(ports) < n; try++ {
+		port := fmt.Sprint(20_000 + mathrand.N(12_000))
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			defer listener.Close()
+			ports = append(ports, port)
+		} else if try > 1000 {
+			return nil, err
+		}
+	}
+	return ports, nil
+}
+
+// Path names a file in the plane's own folder.
+func (p *Plane) Path(name string) string { return filepath.Join(p.dir, name) }
+
+// Kubeconfig names a user's file.
+func (p *Plane) Kubeconfig(user string) string { return p.Path(user + ".kubeconfig") }
+
+// Config is a user's way in.
+func (p *Plane) Config(user string) (*rest.Config, error) {
+	return clientcmd.BuildConfigFromFlags("", p.Kubeconfig(user))
+}
+
+func (p *Plane) writeCredentials() error {
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	tokens := ""
+	for user, groups := range map[string]string{Admin: "system:masters", Berth: `"system:serviceaccounts,system:serviceaccounts:kube-system"`} {
+		token := rand.Text()
+		tokens += fmt.Sprintf("%s,%s,%[2]s,%s\n", token, user, groups)
+		err = errors.Join(err, clientcmd.WriteToFile(clientcmdapi.Config{
+			Clusters:       map[string]*clientcmdapi.Cluster{"local": {Server: "https://127.0.0.1:" + p.address, CertificateAuthorityData: certificate}},
+			AuthInfos:      map[string]*clientcmdapi.AuthInfo{"local": {Token: token}},
+			Contexts:       map[string]*clientcmdapi.Context{"local": {Cluster: "local", AuthInfo: "local"}},
+			CurrentContext: "local",
+		}, p.Kubeconfig(user)))
+	}
+	for name, content := range map[string][]byte{"tls.crt": certificate, "tls.key": key, "tokens.csv": []byte(tokens)} {
+		err = errors.Join(err, os.WriteFile(p.Path(name), content, 0o600))
+	}
+	return err
+}
+
+func (p *Plane) startServer(ctx context.Context) (err error) {
+	key := p.Path("tls.key")
+	if p.server, err = p.Run("kube-apiserver", "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+p.address,
+		"--tls-cert-file="+p.Path("tls.crt"), "--tls-private-key-file="+key, "--etcd-servers="+p.etcdURL, "--endpoint-reconciler-type=none",
+		"--token-auth-file="+p.Path("tokens.csv"), "--authorization-mode=RBAC", "--service-account-issuer=https://127.0.0.1",
+		"--service-account-key-file="+key, "--service-account-signing-key-file="+key, "--service-cluster-ip-range=10.0.0.0/24",
+		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection", "--delete-collection-workers=16",
+	); err != nil {
+		return err
+	}
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
+		return p.Client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil, p.server.Err()
+	})
+	if err != nil {
+		return fmt.Errorf("the API server did not become ready: %w", errors.Join(err, p.etcd.Err()))
+	}
+	return nil
+}
+
+// RestartServer kills the API server, and returns once another is ready.
+func (p *Plane) RestartServer(ctx context.Context) error {
+	p.server.Kill()
+	return p.startServer(ctx)
+}
+
+// StartScheduler runs kube-scheduler at its defaults, but with no election, no port and no limit on its rate.
+func (p *Plane) StartScheduler() (*Process, error) {
+	config := p.Path("kube-scheduler.yaml")
+	if err := os.WriteFile(config, fmt.Appendf(nil, `apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {kubeconfig: %q, qps: 10000, burst: 10000}
+leaderElection: {leaderElect: false}
+`, p.Kubeconfig(Admin)), 0o600); err != nil {
+		return nil, err
+	}
+	return p.Run("kube-scheduler", "--config="+config, "--secure-port=0")
+}
+
+// Kubectl runs kubectl as the Admin, and returns its output.
+func (p *Plane) Kubectl(ctx context.Context, args ...string) ([]byte, error) {
+	out, err := exec.CommandContext(ctx, "kubectl", append([]string{"--kubeconfig", p.Kubeconfig(Admin), "--cache-dir", p.Path("cache")}, args...)...).Output()
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+		err = fmt.Errorf("kubectl: %s", exit.Stderr)
+	}
+	return out, err
+}
+
+// Stop kills the programs, and deletes their state.
+func (p *Plane) Stop() {
+	p.server.Kill()
+	p.etcd.Kill()
+	_ = os.RemoveAll(p.dir)
+}

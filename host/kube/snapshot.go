@@ -1,0 +1,146 @@
+package kube
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/berth-scheduler/berth/host/importer"
+	"github.com/berth-scheduler/berth/host/internal/document"
+	"github.com/berth-scheduler/berth/host/kube/internal/cluster"
+)
+
+// snapshot is a cluster at one time. Of an object that is given twice, the last counts.
+type snapshot struct {
+	nodes map[string]*cluster.Node
+	pods  map[string]snapshotPod
+}
+
+// snapshotPod reads as if it were not bound, so that it has its constraints.
+type snapshotPod struct {
+	*cluster.Pod
+	node, controller string
+}
+
+func newSnapshot() *snapshot {
+	return &snapshot{nodes: map[string]*cluster.Node{}, pods: map[string]snapshotPod{}}
+}
+
+func (s *snapshot) add(object runtime.Object) error {
+	switch object := object.(type) {
+	case *v1.Node:
+		s.nodes[object.Name] = cluster.NewNode(object)
+	case *v1.Pod:
+		p := snapshotPod{node: object.Spec.NodeName, controller: object.Name}
+		if owner := metav1.GetControllerOf(object); owner != nil {
+			p.controller = owner.Name
+		}
+		object.Namespace, object.Spec.NodeName = cmp.Or(object.Namespace, metav1.NamespaceDefault), ""
+		p.Pod = cluster.NewPod(object)
+		s.pods[p.Key()] = p
+	}
+	return nil
+}
+
+// ImportCluster turns a live cluster into a simulation. It only lists nodes and pods.
+func ImportCluster(ctx context.Context, config *rest.Config) (importer.Trace, error) {
+	client, err := connect(config)
+	if err != nil {
+		return importer.Trace{}, err
+	}
+	s := newSnapshot()
+	for _, resource := range []string{"nodes", "pods"} {
+		list := cache.NewListWatchFromClient(client.CoreV1().RESTClient(), resource, metav1.NamespaceAll, fields.Everything())
+		if err := pager.New(list.ListWithContext).EachListItem(ctx, metav1.ListOptions{}, s.add); err != nil {
+			return importer.Trace{}, fmt.Errorf("the cluster at %s: %w", config.Host, err)
+		}
+	}
+	return s.trace()
+}
+
+// Import turns the output of kubectl get -o json or -o yaml into a simulation. It passes over kinds other than Node and Pod.
+func Import(inputs []importer.Input) (importer.Trace, error) {
+	s := newSnapshot()
+	for _, input := range inputs {
+		text, err := document.ReadText(input.Name, input.Reader)
+		if err != nil {
+			return importer.Trace{}, err
+		}
+		if err := s.read(text); err != nil {
+			return importer.Trace{}, fmt.Errorf("%s: %w", input.Name, err)
+		}
+	}
+	return s.trace()
+}
+
+func (s *snapshot) read(text []byte) error {
+	const lookAhead = 4096
+	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), lookAhead)
+	for number := 1; ; number++ {
+		var raw json.RawMessage
+		err := decoder.Decode(&raw)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil && len(raw) > 0 && string(raw) != "null" {
+			err = s.decode(raw, "")
+		}
+		if err != nil {
+			return fmt.Errorf("document %d: %w", number, err)
+		}
+	}
+}
+
+var errNoObject = errors.New("this is no Kubernetes object: give the output of kubectl get nodes,pods -A -o json")
+
+// decode takes an object or a list. The items of a PodList or a NodeList need not name their kind.
+func (s *snapshot) decode(raw json.RawMessage, kind string) error {
+	var head struct {
+		Kind     string
+		Metadata struct{ Name string }
+		Items    []json.RawMessage
+	}
+	if bytes.HasPrefix(raw, []byte("[")) {
+		raw = fmt.Appendf(nil, `{"kind": "List", "items": %s}`, raw)
+	}
+	if json.Unmarshal(raw, &head) != nil {
+		return errNoObject
+	}
+	var object runtime.Object
+	switch kind = strings.ToLower(cmp.Or(head.Kind, kind)); kind {
+	case "":
+		return errNoObject
+	case "node":
+		object = &v1.Node{}
+	case "pod":
+		object = &v1.Pod{}
+	default:
+		for i, item := range head.Items {
+			if err := s.decode(item, strings.TrimSuffix(kind, "list")); err != nil {
+				return fmt.Errorf("item %d: %w", i+1, err)
+			}
+		}
+		return nil
+	}
+	if head.Metadata.Name == "" {
+		return fmt.Errorf("a %s has no metadata.name", kind)
+	}
+	if err := json.Unmarshal(raw, object); err != nil {
+		return fmt.Errorf("%s %q: %w", kind, head.Metadata.Name, err)
+	}
+	return s.add(object)
+}
