@@ -57,12 +57,26 @@ func (s *Store) read(ctx context.Context, gets ...clientv3.Op) ([]*clientv3.GetR
 	answer, err := call(ctx, s, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return s.client.Txn(ctx).Then(gets...).Commit()
 	})
-	if err != nil {
+	if errors.Is(err, rpctypes.ErrNoSpace) {
+		return s.readApart(ctx, gets)
+	} else if err != nil {
 		return nil, err
 	}
 	ranges := make([]*clientv3.GetResponse, len(gets))
 	for i, response := range answer.Responses {
 		ranges[i] = (*clientv3.GetResponse)(response.GetResponseRange())
+	}
+	return ranges, nil
+}
+
+// readApart is for a full etcd, which refuses even a transaction that only reads, and in which no entry is added meanwhile.
+func (s *Store) readApart(ctx context.Context, gets []clientv3.Op) (ranges []*clientv3.GetResponse, err error) {
+	for _, get := range gets {
+		answer, err := call(ctx, s, func(ctx context.Context) (clientv3.OpResponse, error) { return s.client.Do(ctx, get) })
+		if err != nil {
+			return nil, err
+		}
+		ranges = append(ranges, answer.Get())
 	}
 	return ranges, nil
 }

@@ -99,9 +99,9 @@ func TestTLSAndAUserWithOnlyItsPrefix(t *testing.T) {
 	term := leader.lead()
 	fill(t, term)
 	fill(t, term)
-	granted := term.until
-	term.renew()
-	assert.True(t, term.until.After(granted))
+	renewal, err := term.renewer().ask(term.lease)
+	require.NoError(t, err)
+	assert.Positive(t, renewal.TTL)
 	assert.Equal(t, leader.sum, join(t, good).caughtUp().sum)
 
 	for want, spoil := range map[string]func(*Options){

@@ -107,6 +107,7 @@ func TestJournal(t *testing.T) {
 		"one of many is elected":             oneOfManyIsElected,
 		"entries of any size":                entriesOfAnySize,
 		"a deposed leader stores nothing":    deposedLeaderStoresNothing,
+		"an idle leader notices a lost key":  idleLeaderNoticesALostKey,
 		"half an entry is none":              halfAnEntryIsNone,
 		"a late repeat changes nothing":      lateRepeatChangesNothing,
 		"lost keys are refused":              lostKeysAreRefused,
@@ -175,6 +176,14 @@ func deposedLeaderStoresNothing(t *testing.T, next func() *server) {
 		assert.Equal(t, heir.chain, old.caughtUp().chain)
 		fresh.Resign(nil)
 	}
+}
+
+func idleLeaderNoticesALostKey(t *testing.T, next func() *server) {
+	s := next()
+	s.opts.Lease = MinLease
+	term := s.lead()
+	s.remove(s.keys.leader)
+	assert.Eventually(t, func() bool { return term.Err() != nil }, patience, tick)
 }
 
 func halfAnEntryIsNone(t *testing.T, next func() *server) {
@@ -298,6 +307,7 @@ func TestEtcdFillsOnlyIfItsHistoryIsKept(t *testing.T) {
 	}
 	require.NoError(t, write(Options{URL: cluster.URL("compacted")}))
 	assert.ErrorContains(t, write(Options{URL: cluster.URL("kept"), KeepHistory: true}), "alarm disarm")
+	assert.NotZero(t, join(t, Options{URL: cluster.URL("kept")}).caughtUp().sum, "a full etcd can still be backed up")
 }
 
 func TestTermEndsWhenEtcdHangs(t *testing.T) {

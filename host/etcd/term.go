@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -46,7 +47,20 @@ func (f *follower) Lead(ctx context.Context, address string) (journal.Term, erro
 		t.Resign(nil)
 		return nil, err
 	}
+	t.workers.Go(t.confirm)
 	return t, nil
+}
+
+// confirm ends the term of an idle leader whose key was deleted by hand, which its lease would not show.
+func (t *term) confirm() {
+	for due := time.Tick(t.ttl / 2); ; {
+		select {
+		case <-t.Done():
+			return
+		case <-due:
+			_, _ = t.write() // it ends the term itself
+		}
+	}
 }
 
 func (t *term) begin(ctx context.Context, address string) (won bool, err error) {

@@ -1,0 +1,78 @@
+package servecmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/cmd/berth/internal/objectcmd"
+	"github.com/berth-scheduler/berth/host"
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/manifest"
+)
+
+// applyOnceLeading applies the objects now, or for a standby when it first leads. A refusal is then only logged.
+func applyOnceLeading(ctx context.Context, berth *host.Berth, entries []manifest.Entry, log *slog.Logger) (finish func(), err error) {
+	select {
+	case <-berth.Started():
+		return func() {}, apply(ctx, berth, entries, log)
+	default:
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var later sync.WaitGroup
+	later.Go(func() {
+		select {
+		case <-berth.Started():
+		case <-ctx.Done():
+		}
+		for retry := time.Tick(time.Second); ctx.Err() == nil; {
+			err := apply(ctx, berth, entries, log)
+			if !errors.Is(err, api.ErrUnavailable) && !errors.Is(err, api.ErrOutcomeUnknown) {
+				if err != nil && ctx.Err() == nil {
+					log.Error("not all objects of --file were applied", "error", err)
+				}
+				return
+			}
+			select {
+			case <-retry:
+			case <-ctx.Done():
+			}
+		}
+	})
+	return func() { cancel(); later.Wait() }, nil
+}
+
+func readObjects(cmd *cobra.Command, files []string) ([]manifest.Entry, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	entries, err := manifest.Read(files, cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	return entries, objectcmd.Untime(cmd, entries, false)
+}
+
+// apply fails with every refusal.
+func apply(ctx context.Context, berth api.Service, entries []manifest.Entry, log *slog.Logger) error {
+	results, err := objectcmd.Apply(ctx, berth, entries, api.ApplyOptions{})
+	if err != nil {
+		return err
+	}
+	var refusals []error
+	for i, result := range results {
+		for _, warning := range result.Warnings {
+			log.Warn(warning, "object", result.Describe(), "at", entries[i].Pos.String())
+		}
+		if !result.OK {
+			refusals = append(refusals, fmt.Errorf("%s: %s was refused: %s", entries[i].Pos, result.Describe(), strings.Join(result.Reasons, "; ")))
+		}
+	}
+	return errors.Join(refusals...)
+}

@@ -1,0 +1,18 @@
+# What `go test ./host -run Stored -write-store` puts into the folder of the present format.
+- {kind: Flavor, name: small, size: {cpu: 2, memory: 4Gi}, price: 0.25}
+- {kind: Pool, name: cloud, provisioning: {provider: cloud, floor: 1, default_flavor: small}}
+- {kind: Pool, name: booked}
+- {kind: Host, name: gpu-1, capacity: {cpu: 16, memory: 64Gi, gpu: 2}, labels: {model: V100}}
+- {kind: Host, name: cpu-1, capacity: {cpu: 8, memory: 32Gi}}
+- {kind: Host, name: closed, capacity: {cpu: 8}, cordoned: true}
+- {kind: Host, name: spare, pool: booked, capacity: {cpu: 8}}
+- {kind: Job, name: train, owner: ann, count: 2, gang: true, priority: 5, size: {cpu: 2, gpu: 0.5}, selector: {model: V100}}
+- {kind: Job, name: web, count: 3, size: {cpu: 1, memory: 1Gi}, restart: always, labels: {team: shop}, env: {MODE: live}}
+- {kind: Job, name: finished, size: {cpu: 500m}}
+- {kind: Job, name: waits, size: {licences: 1}}
+- kind: Reservation
+  name: later
+  pool: booked
+  arrival: 2090-01-01T00:00:00Z
+  deadline: 2090-01-02T00:00:00Z
+  stages: [{count: 2, size: {cpu: 2}, duration: 2h}]
