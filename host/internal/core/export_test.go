@@ -19,11 +19,11 @@ func (c *Core) KillOrderOf(name string) (jobs []string, err error) {
 	return jobs, err
 }
 
-// AsIfLarge runs a test twice: as it is, and with every pool remembering as a large one does.
+// AsIfLarge runs a test twice: as it is, and with every pool and queue indexed as a large one is.
 func AsIfLarge(t *testing.T, test func(*testing.T)) {
 	t.Run("small", test)
-	defer func(usual int) { smallPool = usual }(smallPool)
-	smallPool = 0
+	defer func(pool, lines int) { smallPool, shelfLines = pool, lines }(smallPool, shelfLines)
+	smallPool, shelfLines = 0, 2
 	t.Run("large", test)
 }
 

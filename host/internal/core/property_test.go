@@ -23,7 +23,7 @@ type contender struct{ fast, plain core.Scorer }
 // recounts all its totals, under random commands, swaps and restarts.
 func TestRandomCommands(t *testing.T) {
 	contenders := contenders(t)
-	rapid.Check(t, func(t *rapid.T) {
+	core.AsIfLarge(t, rapid.MakeCheck(func(t *rapid.T) {
 		m := &machine{contenders: contenders, scorer: contenders[0]}
 		every, asked := rapid.SampledFrom([]int{1, 3, 1000}).Draw(t, "step"), 0
 		m.world = newWorld(t, core.Options{KeepFinished: 6, Interrupt: func() bool { asked++; return asked%every == 0 }})
@@ -37,10 +37,10 @@ func TestRandomCommands(t *testing.T) {
 		for _, name := range []string{"PutJob", "EndSome", "Wait"} {
 			actions[name+" too"], actions[name+" again"] = actions[name], actions[name]
 		}
-		for range 3 {
+		for range 2 {
 			t.Repeat(actions)
 		}
-	})
+	}))
 }
 
 type machine struct {

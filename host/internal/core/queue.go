@@ -32,6 +32,7 @@ type queue struct {
 	// tried. The parked lines up to swept have been tested against them.
 	gains    []*host
 	swept    line
+	sieve    sieve
 	envelope placement.Envelope
 	// enveloped is set while the envelope covers the gains.
 	enveloped bool
@@ -137,7 +138,9 @@ func (q *queue) lift(l *line) { q.tree(l.parked).Delete(l) }
 
 func (q *queue) put(l *line, at *job, parked bool) {
 	l.at, l.rank, l.parked = at, rank{l.strength(), at.ID}, parked
-	q.tree(parked).Set(l)
+	if q.tree(parked).Set(l); parked {
+		q.sieve.add(l)
+	}
 }
 
 func (q *queue) tree(parked bool) *btree.BTreeG[*line] {

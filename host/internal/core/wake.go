@@ -1,7 +1,6 @@
 package core
 
 import (
-	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/internal/placement"
@@ -21,7 +20,7 @@ func (p *pool) gain(h *host) {
 	if q.parked.Len() == 0 {
 		return
 	}
-	q.swept.rank, q.enveloped = rank{strength: math.MaxInt}, false
+	q.swept.rank, q.enveloped = front, false
 	if !h.gained {
 		h.gained, q.gains = true, append(q.gains, h)
 	}
@@ -43,7 +42,7 @@ func (c *Core) nextLine(p *pool) *line {
 	}
 	var woken *line
 	exhausted := true
-	q.parked.Ascend(&q.swept, func(l *line) bool {
+	p.sweep(&q.swept, first, func(l *line) bool {
 		switch {
 		case l.rank == q.swept.rank:
 			return true

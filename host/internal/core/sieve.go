@@ -1,0 +1,139 @@
+package core
+
+import (
+	"math"
+	"sort"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
+)
+
+// shelfLines is how many parked lines share a shelf when the sieve is built.
+var shelfLines = 64
+
+// sieve cuts a long list of parked lines into shelves, so that a gain which
+// is too small for every line of a shelf passes over all of them at once.
+type sieve struct {
+	// shelves are in queue order. There are none while the sieve is not built.
+	shelves []shelf
+	// added counts the lines parked since it was built. Lines that leave only make it coarser than it need be.
+	added, built int
+}
+
+// shelf is the parked lines from one rank up to the next shelf's.
+type shelf struct {
+	from rank
+	// least is, in each resource, the least that any of them needs. size is the same, once that is needed.
+	least api.Resources
+	size  *placement.Size
+	// strongest is the highest priority of those that may preempt.
+	strongest int
+	// unusual is set if one may be helped by something other than its size in free or lower-priority room.
+	unusual bool
+}
+
+func (s *shelf) add(l *line) {
+	if l.key.preempts {
+		s.strongest = max(s.strongest, l.key.priority)
+	}
+	s.unusual = s.unusual || l.crowded || l.key.follower != nil || l.shape.Size.App() != nil
+	needs := l.shape.Size.Resources
+	if s.least == nil {
+		s.least = needs
+		return
+	}
+	for name, amount := range s.least {
+		if needs[name] < amount {
+			s.lower(needs)
+			return
+		}
+	}
+}
+
+func (s *shelf) lower(needs api.Resources) {
+	least := make(api.Resources, len(s.least))
+	for name, amount := range s.least {
+		least[name] = min(amount, needs[name])
+	}
+	s.least, s.size = least, nil
+}
+
+// at is the shelf that a rank is on.
+func (sv *sieve) at(r rank) int {
+	return sort.Search(len(sv.shelves), func(i int) bool { return r.before(sv.shelves[i].from) }) - 1
+}
+
+func (sv *sieve) add(l *line) {
+	if sv.shelves == nil {
+		return
+	}
+	sv.shelves[sv.at(l.rank)].add(l)
+	if sv.added++; sv.added > sv.built/2+shelfLines {
+		*sv = sieve{}
+	}
+}
+
+var front = rank{strength: math.MaxInt}
+
+// sift returns the shelves. A short list has none, and nor has a pool with limits, where any gain may help any line.
+func (p *pool) sift() []shelf {
+	q, sv := &p.queue, &p.queue.sieve
+	if q.parked.Len() < 2*shelfLines || p.placed != nil {
+		*sv = sieve{}
+	} else if sv.shelves == nil || q.parked.Len() < sv.built/2 {
+		*sv = sieve{}
+		q.parked.Scan(func(l *line) bool {
+			if sv.built%shelfLines == 0 {
+				sv.shelves = append(sv.shelves, shelf{from: l.rank, strongest: math.MinInt})
+			}
+			sv.shelves[len(sv.shelves)-1].add(l)
+			sv.built++
+			return true
+		})
+		sv.shelves[0].from = front
+	}
+	return sv.shelves
+}
+
+// mayHelp reports whether the gains could help any line of a shelf.
+func (p *pool) mayHelp(s *shelf) bool {
+	if s.unusual {
+		return true
+	}
+	if s.size == nil {
+		s.size = p.fleet.Size(s.least)
+	}
+	preempts := p.priorities.anyBelow(s.strongest)
+	for _, h := range p.queue.gains {
+		if !h.gone && (h.Fits(s.size) || preempts && h.reach(bid{strength: s.strongest}).Fits(s.size)) {
+			return true
+		}
+	}
+	return false
+}
+
+// sweep visits the parked lines after a rank that the gains may help, for as long as visit returns true.
+// It passes over no shelf that begins after limit, if that is set.
+func (p *pool) sweep(after *line, limit *line, visit func(*line) bool) {
+	shelves, parked := p.sift(), p.queue.parked
+	if shelves == nil {
+		parked.Ascend(after, visit)
+		return
+	}
+	start, more := *after, true
+	for at := p.queue.sieve.at(after.rank); at < len(shelves) && more; at++ {
+		if start.rank.before(shelves[at].from) {
+			start.rank = shelves[at].from
+		}
+		if beyond := limit != nil && limit.rank.before(start.rank); !beyond && !p.mayHelp(&shelves[at]) {
+			continue
+		}
+		parked.Ascend(&start, func(l *line) bool {
+			if at+1 < len(shelves) && !l.rank.before(shelves[at+1].from) {
+				return false
+			}
+			more = visit(l)
+			return more
+		})
+	}
+}
