@@ -64,6 +64,7 @@ func New(berth *host.Berth, opts Options) *Server {
 	s.addAgentRoutes()
 	s.addAutoscaleRoutes()
 	s.addBackupRoute()
+	s.addDashboard()
 	s.addRoutes()
 	s.mux.HandleFunc("/", s.noRoute)
 	return s
@@ -123,7 +124,7 @@ func (s *Server) ServeHTTP(writer http.ResponseWriter, r *http.Request) {
 
 // dispatch returns the request as it was routed, and whose it was.
 func (s *Server) dispatch(w http.ResponseWriter, r *http.Request) (*http.Request, api.User) {
-	if sendOn(w, r, s.berth.Leadership()) {
+	if sendOn(w, r, s.berth.Leadership()) || serveDashboardFile(w, r) {
 		return r, api.User{}
 	}
 	if isHealthCheck(r) {
