@@ -30,7 +30,7 @@ func (d *draft) spreader(work *timeline.Budget) planner {
 			return nil, s.gangs
 		}
 		f := field{stage: s, from: from, count: int64((to - from) / s.duration), loads: loads}
-		f.cut(d.room(s, from, to, own, work), own, work)
+		f.cut(d.headroom(s, from, own, work), own, work)
 		return f.sow(work)
 	}
 }
@@ -130,24 +130,52 @@ func (r runs) Less(i, j int) bool {
 func (r *runs) Push(x any) { *r = append(*r, x.(run)) }
 func (r *runs) Pop() any   { *r = (*r)[:len(*r)-1]; return nil }
 
+// gauge is a ceiling as one stage meets it, read span by span.
+type gauge struct {
+	limit, unit timeline.Amount
+	used        timeline.Cursor
+}
+
+// headroom is the gauges of a stage. Unlike draft.room it divides once for a span, not once for each booking in it.
+type headroom []gauge
+
+func (d *draft) headroom(s *stage, from api.Time, own Allocation, work *timeline.Budget) (h headroom) {
+	for _, c := range d.ceilings {
+		if unit := s.unit(c.resource); !unit.IsZero() && work.Spend(len(c.used)) {
+			h = append(h, gauge{c.limit, unit, timeline.Sum(c.used, own.of(c.resource)).From(from)})
+		}
+	}
+	return h
+}
+
+// span returns how many gangs, up to most, fit from start up to end, and when any use next changes.
+func (h headroom) span(start, end api.Time, most int64) (gangs int64, change api.Time) {
+	gangs, change = most, api.Forever
+	for i := range h {
+		g := &h[i]
+		g.used.Seek(start)
+		change = min(change, g.used.Next())
+		gangs = timeline.Fit(g.limit, g.used.Peak(end), g.unit, gangs)
+	}
+	return gangs, change
+}
+
 // cut finds the runs that have room for a gang.
-func (f *field) cut(room timeline.Profile, own Allocation, work *timeline.Budget) {
-	free, booked, points := room.From(f.from), make([]timeline.Cursor, len(f.loads)), len(room)
+func (f *field) cut(free headroom, own Allocation, work *timeline.Budget) {
+	booked, points := make([]timeline.Cursor, len(f.loads)), 0
 	for i, l := range f.loads {
 		sum := timeline.Sum(l.booked, own.of(l.resource))
 		booked[i], f.units, points = sum.From(f.from), append(f.units, f.stage.unit(l.resource)), points+len(sum)
 	}
 	work.Spend(points)
-	for first, length := int64(0), f.stage.duration; first < f.count && work.Spend(4+2*len(booked)); {
+	for first, length := int64(0), f.stage.duration; first < f.count && work.Spend(4+len(free)+2*len(booked)); {
 		start := f.from + api.Time(first)*length
-		free.Seek(start)
-		change := free.Next()
+		room, change := free.span(start, start+length, f.stage.gangs)
 		for i := range booked {
 			booked[i].Seek(start)
 			change = min(change, booked[i].Next())
 		}
-		least, _ := free.Range(start + length)
-		r := run{first: first, size: min(max(1, int64((change-start)/length)), f.count-first), room: least.Int(), areas: len(f.areas)}
+		r := run{first: first, size: min(max(1, int64((change-start)/length)), f.count-first), room: room, areas: len(f.areas)}
 		if first += r.size; r.room == 0 {
 			continue
 		}

@@ -193,7 +193,18 @@ func (c *Cursor) Range(to api.Time) (least, most Amount) {
 	return least, most
 }
 
-// Area returns the area from the cursor up to to.
+// Peak returns the most from the cursor up to to, and moves there.
+func (c *Cursor) Peak(to api.Time) Amount {
+	most, next := c.Level(), c.next
+	for ; next < len(c.profile) && c.profile[next].At < to; next++ {
+		most = Max(most, c.profile[next].Level)
+	}
+	c.next = next
+	c.Seek(to)
+	return most
+}
+
+// Area returns the area from the cursor up to to, and moves there.
 func (c *Cursor) Area(to api.Time) Area {
 	var sum Area
 	at, level := c.at, c.Level()
@@ -202,7 +213,9 @@ func (c *Cursor) Area(to api.Time) Area {
 			break
 		}
 		sum, at, level = sum.Plus(level.For(point.At-at)), point.At, point.Level
+		c.next++
 	}
+	c.Seek(to)
 	return sum.Plus(level.For(to - at))
 }
 
