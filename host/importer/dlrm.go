@@ -24,8 +24,9 @@ type DLRMOptions struct {
 const DefaultLoad = 0.8
 
 const (
-	rdma      = "rdma"
-	roleLabel = "role"
+	rdma         = "rdma"
+	roleLabel    = "role"
+	serviceLabel = "service"
 	// The roles are for instances without a GPU and with one.
 	cpuRole, gpuRole = "CN", "HN"
 )
@@ -46,55 +47,88 @@ var dlrmHosts = map[string]api.Resources{
 	gpuRole: {api.CPU: 128 * api.One, api.Memory: api.Ti, api.GPU: 8 * api.One, api.Disk: 4 * api.Ti, rdma: 400 * api.One},
 }
 
-// cohort is what instances must share to be tasks of one job.
+// cohort is the instances that one cap counts: those of a service with the same role, cap and cpu.
 type cohort struct {
-	app, size    string
-	maxPerHost   int
-	at, duration api.Duration
+	service, role string
+	perHost       int
+	cpu           api.Quantity
 }
 
-// DLRM imports Alibaba's 2025 trace of inference services. Each row is a task.
-func DLRM(in Input, opts DLRMOptions) (trace Trace, err error) {
+// dlrmTrace is a trace that is being read.
+type dlrmTrace struct {
+	Trace
+	seen lines
+	// apps has one for each cohort, and named counts them by service and role.
+	apps    []manifest.Entry
+	appOf   map[cohort]string
+	named   map[string]int
+	instant int
+}
+
+// DLRM imports Alibaba's 2025 trace of inference services, with a job for each row.
+func DLRM(in Input, opts DLRMOptions) (Trace, error) {
 	if opts.Load = cmp.Or(opts.Load, DefaultLoad); !(opts.Load > 0 && opts.Load <= MaxFill) {
 		return Trace{}, api.ErrInvalid.Errorf("the load must be above 0 and at most %d, as in 0.8 for 80%%", MaxFill)
 	}
-	seen, jobs := lines{}, map[cohort]*api.Job{}
-	instant, capped := 0, false
-	err = trace.readRows(in, dlrmColumns, func(r *row) {
-		job, at := r.instance()
-		entry := r.entry(job, seen)
-		if r.flaw != "" {
-			return
-		}
-		if capped = capped || job.MaxPerHost > 0; job.Duration == millisecond {
-			instant++
-		}
-		key := cohort{job.Labels["app"], job.Size.String(), job.MaxPerHost, at, job.Duration}
-		if first := jobs[key]; first != nil && *first.Count < api.MaxCount {
-			*first.Count++
-			return
-		}
-		jobs[key], entry.At = job, at
-		trace.Entries = append(trace.Entries, entry)
-	})
-	if err != nil {
+	t := dlrmTrace{seen: lines{}, appOf: map[cohort]string{}, named: map[string]int{}}
+	if err := t.readRows(in, dlrmColumns, t.read); err != nil {
 		return Trace{}, err
 	}
-	if instant > 0 {
-		trace.Notes = append(trace.Notes, fmt.Sprintf("instances that were deleted no later than they started run for 1ms: there are %d", instant))
+	if t.instant > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf("instances that were deleted no later than they started run for 1ms: there are %d", t.instant))
 	}
-	if capped {
-		trace.Notes = append(trace.Notes, "max_instance_per_node holds among the instances that share a job (an app, a size and times), not across an app")
+	sortByArrival(t.Entries)
+	var hosts []manifest.Entry
+	if !opts.NoHosts {
+		var err error
+		if hosts, err = t.makeHosts(opts.Load); err != nil {
+			return Trace{}, err
+		}
 	}
-	if sortByArrival(trace.Entries); !opts.NoHosts {
-		err = trace.addDLRMHosts(opts.Load)
+	t.Entries = slices.Concat(hosts, t.apps, t.Entries)
+	return t.Trace, nil
+}
+
+func (t *dlrmTrace) read(r *row) {
+	job, at := r.instance()
+	group := cohort{service: job.Labels[serviceLabel], role: job.Labels[roleLabel], cpu: job.Size[api.CPU]}
+	if column := "max_instance_per_node"; r.given(column) {
+		group.perHost = r.integer(column)
 	}
-	return trace, err
+	if group.perHost > 0 {
+		// The name is checked with the job, before an app is made for it.
+		job.App = group.service + "-" + strings.ToLower(group.role)
+	}
+	entry := r.entry(job, t.seen)
+	if r.flaw != "" {
+		return
+	}
+	if job.App != "" {
+		job.App = t.app(group, job.App)
+	}
+	if job.Duration == millisecond {
+		t.instant++
+	}
+	entry.At = at
+	t.Entries = append(t.Entries, entry)
+}
+
+// app names the one that keeps a cohort to its cap, by the cpu that so many instances take.
+func (t *dlrmTrace) app(group cohort, name string) string {
+	if t.appOf[group] == "" {
+		if t.named[name]++; t.named[name] > 1 {
+			name = fmt.Sprintf("%s-%d", name, t.named[name])
+		}
+		limit := api.AppResource{PerHost: min(api.Total{}.Add(group.cpu, group.perHost).Quantity(), 8*api.Pi)}
+		t.appOf[group] = name
+		t.apps = append(t.apps, manifest.Entry{Object: &api.App{Kind: api.KindApp, Name: name, Resources: map[string]api.AppResource{api.CPU: limit}}})
+	}
+	return t.appOf[group]
 }
 
 // instance reads a row. Empty times mean that it ran before the trace began, or after it ended.
 func (r *row) instance() (job *api.Job, at api.Duration) {
-	job = &api.Job{Kind: api.KindJob, Name: r.text("instance_sn"), Count: new(1), Size: api.Resources{}}
+	job = &api.Job{Kind: api.KindJob, Name: r.text("instance_sn"), Size: api.Resources{}}
 	for _, request := range dlrmRequests {
 		column := request.resource + "_request"
 		if _, present := r.places[column]; !present {
@@ -104,12 +138,9 @@ func (r *row) instance() (job *api.Job, at api.Duration) {
 			job.Size[request.resource] = amount
 		}
 	}
-	job.Labels = api.Labels{"app": r.text("app_name"), roleLabel: cpuRole}
+	job.Labels = api.Labels{serviceLabel: r.text("app_name"), roleLabel: cpuRole}
 	if job.Size[api.GPU] > 0 {
 		job.Labels[roleLabel] = gpuRole
-	}
-	if column := "max_instance_per_node"; r.given(column) {
-		job.MaxPerHost = max(r.integer(column), 0)
 	}
 	seconds := func(column string, absent api.Duration) api.Duration {
 		if !r.given(column) {
@@ -124,9 +155,8 @@ func (r *row) instance() (job *api.Job, at api.Duration) {
 	return job, at
 }
 
-// addDLRMHosts makes hosts for each role, and keeps its jobs to them.
-func (t *Trace) addDLRMHosts(load float64) error {
-	var fleet []manifest.Entry
+// makeHosts makes hosts for each role, and keeps its jobs to them.
+func (t *dlrmTrace) makeHosts(load float64) (fleet []manifest.Entry, _ error) {
 	var made []string
 	for _, role := range []string{cpuRole, gpuRole} {
 		jobs := slices.DeleteFunc(slices.Clone(t.Entries), func(e manifest.Entry) bool { return e.Object.(*api.Job).Labels[roleLabel] != role })
@@ -146,13 +176,12 @@ func (t *Trace) addDLRMHosts(load float64) error {
 			return &api.Host{Capacity: capacity, Labels: api.Labels{roleLabel: role}}
 		})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		fleet, made = append(fleet, hosts...), append(made, fmt.Sprintf("%d of %s", len(hosts), capacity))
 	}
-	t.Entries = append(fleet, t.Entries...)
 	t.Notes = append(t.Notes, fmt.Sprintf("the trace lists no hosts, so these are made up, to be %.4g%% full at its peak: %s", 100*load, strings.Join(made, "; ")))
-	return nil
+	return fleet, nil
 }
 
 // peakHosts is the most hosts' worth of any resource that the jobs ask for at once.
@@ -165,8 +194,8 @@ func peakHosts(jobs []manifest.Entry, capacity api.Resources) (peak float64) {
 	var changes []change
 	for _, entry := range jobs {
 		job := entry.Object.(*api.Job)
-		if changes = append(changes, change{entry.At, *job.Count, job.Size}); job.Duration > 0 {
-			changes = append(changes, change{entry.At + job.Duration, -*job.Count, job.Size})
+		if changes = append(changes, change{entry.At, 1, job.Size}); job.Duration > 0 {
+			changes = append(changes, change{entry.At + job.Duration, -1, job.Size})
 		}
 	}
 	slices.SortFunc(changes, func(a, b change) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.tasks, b.tasks)) })

@@ -25,7 +25,9 @@ type Entry struct {
 	Delete bool
 	// Change resizes, drains or cordons the host of this name.
 	Change *api.HostChange
-	Pos    Position
+	// Force lets an app reserve more than its pool has left. Acknowledge ends the safety check of the app of this name.
+	Force, Acknowledge bool
+	Pos                Position
 }
 
 // Position is where an entry begins.
@@ -44,9 +46,11 @@ func (p Position) String() string {
 
 // directives are the fields that any object may carry in a manifest.
 type directives struct {
-	At     api.Duration    `json:"at"`
-	Delete bool            `json:"delete"`
-	Change *api.HostChange `json:"change"`
+	At          api.Duration    `json:"at"`
+	Delete      bool            `json:"delete"`
+	Change      *api.HostChange `json:"change"`
+	Force       bool            `json:"force"`
+	Acknowledge bool            `json:"acknowledge"`
 }
 
 // maxErrors is how many mistakes are reported before reading stops.
@@ -108,13 +112,11 @@ func (d *decoder) add(file string, n *tree.Node) {
 		return
 	}
 	given, problems := readDirectives(n)
-	if given.Change != nil {
-		problems = append(problems, changeProblems(n, object.Ref().Kind)...)
-	}
-	for _, problem := range append(tree.Bind(n, object, "kind", "status", "at", "delete", "change"), problems...) {
+	problems = append(problems, given.misuses(n, object.Ref().Kind)...)
+	for _, problem := range append(tree.Bind(n, object, "kind", "status", "at", "delete", "change", "force", "acknowledge"), problems...) {
 		d.errs = append(d.errs, fmt.Errorf("%s: %s: %w", Position{file, problem.Line}, object.Ref().Describe(), problem))
 	}
-	d.entries = append(d.entries, Entry{object, given.At, given.Delete, given.Change, pos})
+	d.entries = append(d.entries, Entry{object, given.At, given.Delete, given.Change, given.Force, given.Acknowledge, pos})
 }
 
 // kindError points at the kind, or at the field that was meant to be it.
@@ -134,7 +136,7 @@ func kindError(pos Position, n *tree.Node, err error) error {
 
 func readDirectives(n *tree.Node) (given directives, problems []tree.Problem) {
 	fields := tree.Node{Kind: tree.Map}
-	for _, name := range []string{"at", "delete", "change"} {
+	for _, name := range []string{"at", "delete", "change", "force", "acknowledge"} {
 		if field := n.Field(name); field != nil {
 			fields.Items = append(fields.Items, *field)
 		}
@@ -148,14 +150,30 @@ func readDirectives(n *tree.Node) (given directives, problems []tree.Problem) {
 	return given, problems
 }
 
-// changeProblems refuses the fields that a change would leave unread.
-func changeProblems(n *tree.Node, kind api.Kind) (problems []tree.Problem) {
-	if kind != api.KindHost {
-		return []tree.Problem{{Line: int(n.Field("change").Line), Path: "change", Message: "only a host takes a change"}}
+// misuses refuses a directive that the kind does not take, and the fields that one would leave unread.
+func (d directives) misuses(n *tree.Node, kind api.Kind) []tree.Problem {
+	refuse := func(directive, message string) []tree.Problem {
+		return []tree.Problem{{Line: int(n.Field(directive).Line), Path: directive, Message: message}}
 	}
+	switch {
+	case d.Change != nil && kind != api.KindHost:
+		return refuse("change", "only a host takes a change")
+	case d.Change != nil:
+		return besides(n, "change")
+	case d.Force && kind != api.KindApp:
+		return refuse("force", "only an app can be forced")
+	case d.Acknowledge && kind != api.KindApp:
+		return refuse("acknowledge", "only an app has an upgrade to acknowledge")
+	case d.Acknowledge:
+		return besides(n, "acknowledge")
+	}
+	return nil
+}
+
+func besides(n *tree.Node, directive string) (problems []tree.Problem) {
 	for _, field := range n.Items {
-		if !slices.Contains([]string{"kind", "name", "at", "change"}, strings.ToLower(field.Key)) {
-			problems = append(problems, tree.Problem{Line: int(field.Line), Path: "change", Message: "give it with only kind, name and at, not " + tree.Quote(field.Key)})
+		if !slices.Contains([]string{"kind", "name", "at", directive}, strings.ToLower(field.Key)) {
+			problems = append(problems, tree.Problem{Line: int(field.Line), Path: directive, Message: "give it with only kind, name and at, not " + tree.Quote(field.Key)})
 		}
 	}
 	return problems

@@ -38,7 +38,8 @@ func appendYAML(out []byte, n *tree.Node) []byte {
 func addUnits(n *tree.Node) {
 	for i := range n.Items {
 		item := &n.Items[i]
-		if item.Key == api.Memory && item.Kind == tree.Number {
+		// An app has several amounts under the name of a resource.
+		if (item.Key == api.Memory || n.Key == api.Memory && slices.Contains([]string{"reserve", "per_host", "total"}, item.Key)) && item.Kind == tree.Number {
 			if q, err := api.ParseQuantity(item.Text); err == nil && api.FormatQuantity(api.Memory, q) != item.Text {
 				item.Kind, item.Text = tree.String, api.FormatQuantity(api.Memory, q)
 			}
@@ -90,9 +91,14 @@ func (e Entry) toTree() (tree.Node, error) {
 	if e.At != 0 {
 		node.Items = append(node.Items, tree.Node{Key: "at", Kind: tree.String, Text: e.At.String()})
 	}
-	if e.Delete {
-		node.Items = append(node.Items, tree.Node{Key: "delete", Kind: tree.Bool, Text: "true"})
+	flag := func(key string, set bool) {
+		if set {
+			node.Items = append(node.Items, tree.Node{Key: key, Kind: tree.Bool, Text: "true"})
+		}
 	}
+	flag("delete", e.Delete)
+	flag("force", e.Force)
+	flag("acknowledge", e.Acknowledge)
 	if e.Change == nil {
 		return node, nil
 	}

@@ -71,9 +71,12 @@ func (c choices) override(entry manifest.Entry) (w write.Write, stands bool) {
 	if entry.Change != nil {
 		return write.Write{Host: &write.HostChange{Name: ref.Name, HostChange: *entry.Change}}, true
 	}
+	if entry.Acknowledge {
+		return write.Write{Acknowledge: &ref.Name}, true
+	}
 	pool, ok := entry.Object.(*api.Pool)
 	if !ok || len(c.byRole) == 0 {
-		return write.Write{Object: entry.Object}, true
+		return write.Write{Object: entry.Object, Force: entry.Force}, true
 	}
 	overridden := *pool
 	overridden.Strategies = maps.Clone(c.byRole)

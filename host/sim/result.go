@@ -14,6 +14,7 @@ type Result struct {
 	// Tasks has the finished ones too, but not those of deleted jobs.
 	Tasks []*api.Task `json:"tasks"`
 	Hosts []*api.Host `json:"hosts"`
+	Apps  []*api.App  `json:"apps"`
 	// Reservations has each with its allocation.
 	Reservations []*api.Reservation `json:"reservations"`
 	Refused      []api.Result       `json:"refused"`
@@ -103,6 +104,9 @@ func (s *simulation) result(ctx context.Context) (_ *Result, err error) {
 		return nil, err
 	}
 	if r.Hosts, err = all(ctx, s.view.Hosts); err != nil {
+		return nil, err
+	}
+	if r.Apps, err = all(ctx, s.view.Apps); err != nil {
 		return nil, err
 	}
 	reservations := func(q api.Query) (api.Page[*api.Reservation], error) {

@@ -3,6 +3,7 @@ package simcmd
 import (
 	"cmp"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -45,10 +46,25 @@ func writeSummary(w io.Writer, r *sim.Result) error {
 	if err := cmp.Or(writeCost(w, s.Cost), writeTasks(w, r.Tasks), writeReservations(w, r.Reservations)); err != nil {
 		return err
 	}
+	writeApps(w, r.Apps)
 	writeAutoscaled(w, r.Autoscaled)
 	writeResults(w, "refused", r.Refused, func(result api.Result) []string { return result.Reasons })
 	writeResults(w, "warned of", r.Warned, func(result api.Result) []string { return result.Warnings })
 	return nil
+}
+
+func writeApps(w io.Writer, apps []*api.App) {
+	byState := map[string][]string{}
+	for _, app := range apps {
+		state := cli.AppState(app.Status)
+		byState[state] = append(byState[state], app.Name)
+	}
+	if len(apps) > 0 {
+		cli.Linef(w, "")
+	}
+	for _, state := range slices.Sorted(maps.Keys(byState)) {
+		cli.Linef(w, "Apps, %s: %s.", state, cli.Some(byState[state]))
+	}
 }
 
 func sharesText(shares map[string]float64) string {

@@ -1,0 +1,137 @@
+// Package compare simulates one workload under several strategies or policy sets, and reports how they differ.
+package compare
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/manifest"
+	"github.com/berth-scheduler/berth/host/sim"
+)
+
+// The defaults and limits of Options.
+const (
+	DefaultSeeds  = 5
+	DefaultWindow = api.Duration(time.Minute)
+	MaxSeeds      = 1000
+	MaxContenders = 16
+)
+
+// Contender is one way to schedule the workload.
+type Contender struct {
+	Name       string
+	Strategies []api.UseStrategy
+	Policies   api.PolicySet
+}
+
+// Options configure a comparison.
+type Options struct {
+	// Contenders begin with the baseline.
+	Contenders []Contender
+	// Seeds is how many orders of arrival each contender is run on, and Window is as in Shuffle. Zero is the default.
+	Seeds  int
+	Window api.Duration
+	// Parallel is how many simulations run at once. Zero is one for each core.
+	Parallel int
+	// Sim is for every run. Its Strategies, Policies and Progress are not used.
+	Sim    sim.Options
+	Checks []Check
+	// Progress is told the share of the work that is done, by one goroutine at a time.
+	Progress func(done float64)
+}
+
+// Run simulates each contender on each seed. A check that fails is part of the report.
+func Run(ctx context.Context, entries []manifest.Entry, opts Options) (*Report, error) {
+	opts.Seeds, opts.Window = cmp.Or(opts.Seeds, DefaultSeeds), cmp.Or(opts.Window, DefaultWindow)
+	opts.Parallel = cmp.Or(opts.Parallel, runtime.GOMAXPROCS(0))
+	if err := opts.check(entries); err != nil {
+		return nil, err
+	}
+	workload := describe(entries)
+	runs, err := runAll(ctx, entries, opts, workload)
+	if err != nil {
+		return nil, err
+	}
+	report := newReport(workload, opts, runs)
+	if opts.Seeds > 1 && len(rivals(byArrival(entries), opts.Window)) == 0 {
+		report.Notes = append(report.Notes, fmt.Sprintf("no two jobs of one priority arrive within the same %s, so every seed runs the same order", opts.Window))
+	}
+	if err := report.judge(opts.Checks); err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+func (o Options) check(entries []manifest.Entry) error {
+	switch {
+	case len(o.Contenders) < 2 || len(o.Contenders) > MaxContenders:
+		return api.ErrInvalid.Errorf("a comparison takes from 2 to %d contenders, not %d", MaxContenders, len(o.Contenders))
+	case o.Seeds < 1 || o.Seeds > MaxSeeds:
+		return api.ErrInvalid.Errorf("seeds: want from 1 to %d", MaxSeeds)
+	case o.Window < 0 || o.Parallel < 0:
+		return api.ErrInvalid.Errorf("neither the window nor the number of parallel runs can be negative")
+	case slices.ContainsFunc(entries, func(e manifest.Entry) bool { return e.Object == nil }):
+		return api.ErrInvalid.Errorf("an entry has no object")
+	}
+	return nil
+}
+
+// runAll returns the runs by contender, then seed. All get their first seed first, so that one which cannot load fails early.
+func runAll(ctx context.Context, entries []manifest.Entry, opts Options, workload Workload) ([][]run, error) {
+	runs := make([][]run, len(opts.Contenders))
+	for i := range runs {
+		runs[i] = make([]run, opts.Seeds)
+	}
+	progress := progress{tell: opts.Progress, runs: len(runs) * opts.Seeds}
+	group, stopped := errgroup.WithContext(ctx)
+	group.SetLimit(opts.Parallel)
+	for seed := 0; seed < opts.Seeds && stopped.Err() == nil; seed++ {
+		shuffled := Shuffle(entries, seed, opts.Window)
+		for i, contender := range opts.Contenders {
+			group.Go(func() error {
+				simulation := opts.Sim
+				simulation.Strategies, simulation.Policies = contender.Strategies, contender.Policies
+				simulation.Measure, simulation.Progress = true, progress.ofOneRun()
+				result, err := sim.Run(stopped, shuffled, simulation)
+				if err != nil {
+					return fmt.Errorf("%s: %w", contender.Name, err)
+				}
+				simulation.Progress(1, 1)
+				runs[i][seed] = newRun(result, workload, seed == 0)
+				return nil
+			})
+		}
+	}
+	return runs, cmp.Or(group.Wait(), ctx.Err())
+}
+
+// progress adds up that of parallel runs.
+type progress struct {
+	tell func(done float64)
+	runs int
+	mu   sync.Mutex
+	done float64
+}
+
+func (p *progress) ofOneRun() func(done, total int) {
+	const step = 0.01
+	told := 0.0
+	return func(done, total int) {
+		share := float64(done) / float64(max(total, 1))
+		if p.tell == nil || share == told || share < told+step && share < 1 {
+			return
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.done, told = p.done+share-told, share
+		p.tell(min(p.done/float64(p.runs), 1))
+	}
+}

@@ -1,0 +1,194 @@
+// Package export turns a running Berth's state and recorded arrivals into a simulation.
+package export
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/manifest"
+)
+
+// Simulation is the outcome of an export.
+type Simulation struct {
+	// Entries are the fleet, then reservations and jobs in order of arrival, the first at 0.
+	Entries []manifest.Entry
+	// Notes say where the simulation differs from the server.
+	Notes []string
+}
+
+func (s *Simulation) add(object api.Object) {
+	s.Entries = append(s.Entries, manifest.Entry{Object: object})
+}
+
+func (s *Simulation) notef(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// state is what the server lists.
+type state struct {
+	jobs         []*api.Job
+	reservations []*api.Reservation
+	apps         []*api.App
+	hosts        []*api.Host
+	pools        []*api.Pool
+	flavors      []*api.Flavor
+	strategies   []*api.Strategy
+	bindings     []api.Binding
+	// ran is by the name of the job.
+	ran map[string]runTimes
+}
+
+// runTimes are of a job's tasks: the mean of those that have ended, and the earliest start of those that run.
+type runTimes struct {
+	ended        int
+	mean         float64
+	runningSince api.Time
+}
+
+// Read exports what the service's user may see. It changes nothing.
+func Read(ctx context.Context, service api.Service) (*Simulation, error) {
+	found, err := list(ctx, service)
+	if err != nil {
+		return nil, err
+	}
+	s := &Simulation{}
+	s.addPools(ctx, found)
+	s.addHosts(found)
+	s.addApps(found)
+	s.addArrivals(found, api.TimeOf(time.Now()))
+	// A user who may not read the policies can still export.
+	if policies, err := service.Policies(ctx); err == nil && len(policies.Files) > 0 {
+		s.notef("the server has policies, which an export does not hold: give them to the simulation with --policy")
+	}
+	return s, ctx.Err()
+}
+
+// list reads objects before those that they name, so that one created meanwhile leaves no name dangling.
+func list(ctx context.Context, service api.Service) (*state, error) {
+	s := &state{ran: map[string]runTimes{}}
+	for _, read := range []func() error{
+		collect(ctx, service.Jobs, &s.jobs), func() error { return s.timeTasks(ctx, service) },
+		collect(ctx, service.Reservations, &s.reservations), collect(ctx, service.Apps, &s.apps), collect(ctx, service.Hosts, &s.hosts),
+		collect(ctx, service.Pools, &s.pools), collect(ctx, service.Flavors, &s.flavors), collect(ctx, service.Strategies, &s.strategies),
+	} {
+		if err := read(); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	s.bindings, err = service.Bindings(ctx)
+	return s, err
+}
+
+var pages = api.Query{Limit: 10_000}
+
+func collect[T any](ctx context.Context, list func(context.Context, api.Query) (api.Page[T], error), into *[]T) func() error {
+	return func() error {
+		for item, err := range api.All(ctx, list, pages) {
+			if err != nil {
+				return err
+			}
+			*into = append(*into, item)
+		}
+		return nil
+	}
+}
+
+func (s *state) timeTasks(ctx context.Context, service api.Service) error {
+	for task, err := range api.All(ctx, service.Tasks, pages) {
+		if err != nil {
+			return err
+		}
+		times := s.ran[task.Job]
+		switch {
+		case task.Started == 0 || task.State == api.TaskPending:
+		case task.State == api.TaskDone || task.State == api.TaskFailed:
+			times.ended++
+			times.mean += (float64(task.Ended-task.Started) - times.mean) / float64(times.ended)
+		default:
+			times.runningSince = min(task.Started, cmp.Or(times.runningSince, api.Forever))
+		}
+		s.ran[task.Job] = times
+	}
+	return nil
+}
+
+// addHosts leaves out those that a provider supplies, as the simulation buys its own.
+func (s *Simulation) addHosts(found *state) {
+	bought := 0
+	for _, listed := range found.hosts {
+		if listed.Status.State != "" && listed.Flavor != "" {
+			bought++
+			continue
+		}
+		host := listed.Clone()
+		if host.Status, host.Declared = nil, nil; listed.Status.Down {
+			host.Cordoned = new(true)
+		}
+		s.add(host)
+	}
+	if bought > 0 {
+		s.notef("hosts that a provider supplies are left out, as the simulation buys its own: there are %d", bought)
+	}
+}
+
+// addApps forces them, as the server may have lost hosts since it admitted them.
+func (s *Simulation) addApps(found *state) {
+	for _, listed := range found.apps {
+		app := listed.Clone()
+		app.Status = nil
+		s.Entries = append(s.Entries, manifest.Entry{Object: app, Force: true})
+	}
+}
+
+func (s *Simulation) addArrivals(found *state, now api.Time) {
+	var arrivals []manifest.Entry
+	// Until the first is known, At counts from 1970.
+	booked := map[string]api.Time{}
+	for _, listed := range found.reservations {
+		accepted, r := listed.Status.Accepted, listed.Clone()
+		fromThen := func(m api.Moment) api.Moment { return api.In(api.Duration(max(m.Time()-accepted, 0))) }
+		r.Status, r.Arrival, r.Deadline, booked[r.Name] = nil, fromThen(r.Arrival), fromThen(r.Deadline), accepted
+		arrivals = append(arrivals, manifest.Entry{Object: r, At: api.Duration(accepted)})
+	}
+	unbooked := 0
+	for _, listed := range found.jobs {
+		job := replayed(listed, found.ran[listed.Name], now)
+		if accepted, exists := booked[job.Reservation]; job.Reservation != "" && (!exists || accepted > listed.Status.Created) {
+			job.Reservation = ""
+			unbooked++
+		}
+		arrivals = append(arrivals, manifest.Entry{Object: job, At: api.Duration(listed.Status.Created)})
+	}
+	if unbooked > 0 {
+		s.notef("jobs whose reservation is gone, or was planned anew since they came, are exported without it: there are %d", unbooked)
+	}
+	slices.SortStableFunc(arrivals, func(a, b manifest.Entry) int { return cmp.Compare(a.At, b.At) })
+	for _, entry := range arrivals {
+		entry.At -= arrivals[0].At
+		s.Entries = append(s.Entries, entry)
+	}
+}
+
+// replayed returns a job as a simulation should run it. It has no command or environment, which may hold secrets.
+func replayed(listed *api.Job, ran runTimes, now api.Time) *api.Job {
+	job := listed.Clone()
+	job.Status, job.Command, job.Env = nil, nil, nil
+	finished := listed.Status.Finished != 0
+	switch {
+	case ran.ended > 0 && (finished || ran.runningSince == 0):
+		const millisecond = api.Duration(time.Millisecond)
+		job.Duration = max(api.Duration(time.Duration(ran.mean).Round(time.Millisecond)), millisecond)
+	case ran.runningSince != 0 && ran.runningSince.Add(job.Duration) < now:
+		// It has outlived its estimate, so nothing says when it ends.
+		job.Duration = 0
+	}
+	if finished {
+		job.Restart, job.MaxRetries = api.RestartNever, nil
+	}
+	return job
+}

@@ -1,0 +1,88 @@
+package export
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/plugin"
+)
+
+// addPools adds flavors, strategies and pools. A pool gets the versions that it runs, which a rollback may have made older than the objects.
+func (s *Simulation) addPools(ctx context.Context, found *state) {
+	for _, flavor := range found.flavors {
+		s.add(flavor)
+	}
+	defined := map[string]*api.Strategy{}
+	roles := map[string]map[api.Role]string{}
+	for _, pool := range found.pools {
+		roles[pool.Name] = map[api.Role]string{}
+	}
+	for _, binding := range found.bindings {
+		if roles[binding.Pool] == nil {
+			continue
+		}
+		if strategy := portable(ctx, binding.StrategyVersion); strategy != nil {
+			roles[binding.Pool][binding.Role] = s.define(strategy, defined)
+		} else {
+			s.notef("pool %s gets the built-in %s, as %s (%s %s) is not at hand: give it to the simulation with --strategy",
+				binding.Pool, binding.Role, binding.Name, binding.Runtime, binding.Source)
+		}
+	}
+	// Settings that no pool uses are there to be compared.
+	for _, listed := range found.strategies {
+		if listed.Builtin != "" && defined[listed.Name] == nil {
+			s.define(&api.Strategy{Kind: api.KindStrategy, Name: listed.Name, Builtin: listed.Builtin, Config: listed.Config}, defined)
+		}
+	}
+	for _, listed := range found.pools {
+		pool := listed.Clone()
+		pool.Status, pool.Strategies = nil, roles[pool.Name]
+		s.add(pool)
+	}
+}
+
+// define adds a strategy unless it is there already or is shipped, and returns its name in the simulation.
+func (s *Simulation) define(strategy *api.Strategy, defined map[string]*api.Strategy) string {
+	if strategy.Builtin == strategy.Name && len(strategy.Config) == 0 && defined[strategy.Name] == nil {
+		defined[strategy.Name] = strategy
+	}
+	for n, name := 2, strategy.Name; defined[strategy.Name] != nil; n++ {
+		if reflect.DeepEqual(defined[strategy.Name], strategy) {
+			return strategy.Name
+		}
+		strategy.Name = fmt.Sprintf("%s-%d", name, n)
+	}
+	defined[strategy.Name] = strategy
+	s.add(strategy)
+	return strategy.Name
+}
+
+// portable returns a version as a simulation can load it, or nil. A server never gives a module
+// back, so that needs its registry, or a file with the same content under the name that it came by.
+func portable(ctx context.Context, version api.StrategyVersion) *api.Strategy {
+	strategy := &api.Strategy{Kind: api.KindStrategy, Name: version.Name, Config: slices.Clone(version.Config)}
+	switch {
+	case version.Runtime == api.RuntimeBuiltin:
+		strategy.Builtin = version.Source
+	case version.Runtime != api.RuntimeWASM:
+		return nil
+	case strings.HasPrefix(version.Source, "oci://"):
+		strategy.WASM, strategy.SHA256 = version.Source, version.SHA256
+	default:
+		path, err := filepath.Abs(version.Source)
+		if err != nil || !strings.EqualFold(filepath.Ext(path), ".wasm") {
+			return nil
+		}
+		if module, _, err := plugin.Fetch(ctx, path, ""); err != nil || fmt.Sprintf("%x", sha256.Sum256(module)) != version.SHA256 {
+			return nil
+		}
+		strategy.WASM, strategy.SHA256 = path, version.SHA256
+	}
+	return strategy
+}
