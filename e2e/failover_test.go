@@ -8,7 +8,6 @@ import (
 	"net/http/httptrace"
 	"os"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -43,6 +42,8 @@ func runDrill(t testing.TB) map[string]time.Duration {
 	}
 	d.awaitEvents(200)
 	stop()
+	// This ends the writes that were given up on, and has the check read what a standby took from etcd.
+	require.NoError(t, d.leader().stop(os.Interrupt))
 
 	assert.Len(t, d.events, int(d.lastSeq-start), "one stream saw every event")
 	assert.NotEmpty(t, d.ended)
@@ -107,7 +108,8 @@ func (d *drill) killLeader() {
 
 func (d *drill) freezeLeader() {
 	old := d.leader()
-	job := d.measure("frozen-leader", func() { require.NoError(d.t, old.process.Signal(syscall.SIGSTOP)) })
+	var thaw func()
+	job := d.measure("frozen-leader", func() { thaw = etcdtest.Freeze(d.t, old.process) })
 
 	// These wait in its sockets, and are the first that it sees when it thaws.
 	sent, answers := make(chan struct{}, 16), make(chan answer)
@@ -118,7 +120,7 @@ func (d *drill) freezeLeader() {
 	}()
 	<-sent
 	<-sent
-	require.NoError(d.t, old.process.Signal(syscall.SIGCONT))
+	thaw()
 	for range 2 {
 		got := <-answers
 		assert.Contains(d.t, []int{0, http.StatusTemporaryRedirect, http.StatusServiceUnavailable}, got.status, got.body)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -317,10 +316,10 @@ func TestTermEndsWhenEtcdHangs(t *testing.T) {
 	term := s.lead()
 	require.NoError(t, term.Append(noise(1)))
 
-	require.NoError(t, cluster.Members[0].Process.Signal(syscall.SIGSTOP))
+	thaw := etcdtest.Freeze(t, cluster.Members[0].Process)
 	require.ErrorIs(t, term.Append(noise(1)), errLapsed)
 	<-term.Done()
-	require.NoError(t, cluster.Members[0].Process.Signal(syscall.SIGCONT))
+	thaw()
 	term.Resign(nil)
 
 	// The doubtful entry is there for all or for none.

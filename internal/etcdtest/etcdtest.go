@@ -2,6 +2,7 @@
 package etcdtest
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -124,6 +126,17 @@ func (m *Member) await() {
 func (m *Member) Kill() {
 	_ = m.Process.Kill()
 	<-m.exited
+}
+
+// Freeze returns once a child process has stopped, which a signal alone does not wait for.
+func Freeze(tb testing.TB, child *os.Process) (thaw func()) {
+	require.NoError(tb, child.Signal(syscall.SIGSTOP))
+	var err error = syscall.EINTR
+	for errors.Is(err, syscall.EINTR) {
+		_, err = syscall.Wait4(child.Pid, nil, syscall.WUNTRACED, nil)
+	}
+	require.NoError(tb, err)
+	return func() { require.NoError(tb, child.Signal(syscall.SIGCONT)) }
 }
 
 // Restart starts killed members on their data, and waits until they serve.
