@@ -32,10 +32,16 @@ func (r *row) integer(column string) int {
 	return int(r.wholeOf(column, text, math.MaxInt32))
 }
 
-func (r *row) wholeOf(column, text string, most int64) int64 {
+// ungrouped drops the comma of 1,024, where commas separate the cells.
+func (r *row) ungrouped(text string) string {
 	if r.commas && strings.Contains(text, ",") && ambiguous.MatchString(text) {
-		text = strings.Replace(text, ",", "", 1)
+		return strings.Replace(text, ",", "", 1)
 	}
+	return text
+}
+
+func (r *row) wholeOf(column, text string, most int64) int64 {
+	text = r.ungrouped(text)
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil {
 		plain := zeroCents.ReplaceAllString(text, "")
@@ -98,13 +104,13 @@ func (r *row) decimal(column, text string, most float64) float64 {
 
 // amount reads a number of some unit.
 func (r *row) amount(column, text string, unit api.Quantity) api.Quantity {
-	whole, fraction := math.Modf(r.decimal(column, text, float64(8*api.Pi/unit)))
+	whole, fraction := math.Modf(r.decimal(column, r.ungrouped(text), float64(8*api.Pi/unit)))
 	return api.Quantity(whole)*unit + api.Quantity(math.Round(fraction*float64(unit)))
 }
 
 // span reads a number of some unit of time, to the millisecond.
 func (r *row) span(column, text string, unit api.Duration) api.Duration {
-	return inUnits(r.decimal(column, text, float64(api.MaxDuration/unit)), unit)
+	return inUnits(r.decimal(column, r.ungrouped(text), float64(api.MaxDuration/unit)), unit)
 }
 
 func inUnits(number float64, unit api.Duration) api.Duration {

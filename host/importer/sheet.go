@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,6 +36,8 @@ type sheet struct {
 	// dates has the entries that arrive at a date, by their place, and timed is set if another has a duration there.
 	dates map[int]time.Time
 	timed bool
+	// blanks has the rows that leave a resource out.
+	blanks map[string][]manifest.Position
 }
 
 // CSV imports a table of hosts or jobs. If kind is empty, the table or its name must show which.
@@ -46,14 +49,23 @@ func CSV(in Input, kind api.Kind) (Trace, error) {
 	if err := s.countFromFirstDate(); err != nil {
 		return Trace{}, err
 	}
+	for _, resource := range api.ResourceNames(s.blanks) {
+		rows := s.blanks[resource]
+		s.Notes = append(s.Notes, fmt.Sprintf("rows with no %s, such as %s, get none: there are %d", resource, rows[0], len(rows)))
+	}
 	sortByArrival(s.Entries)
 	return s.Trace, nil
 }
 
 func (s *sheet) begin(r *row) {
 	var guessed []string
-	for _, text := range r.headings {
+	for i, text := range r.headings {
 		h := readHeading(text)
+		if i < len(r.units) {
+			if withUnit := readHeading(text + " " + r.units[i]); withUnit.column == h.column {
+				h = withUnit
+			}
+		}
 		if s.headings = append(s.headings, h); h.guessed {
 			guessed = append(guessed, strings.TrimPrefix(h.column, labelPrefix))
 		}
@@ -200,6 +212,12 @@ func (s *sheet) add(r *row, objects []api.Object, seen lines) {
 	}
 	if r.flaw != "" {
 		return
+	}
+	// Most tasks need these two, so a gap there is more likely a slip than a choice.
+	for _, resource := range []string{api.CPU, api.Memory} {
+		if _, listed := r.places[sizePrefix+resource]; listed && !r.given(sizePrefix+resource) {
+			s.blanks = put(s.blanks, resource, append(s.blanks[resource], r.pos))
+		}
 	}
 	for _, entry := range entries {
 		if dated {

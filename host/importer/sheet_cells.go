@@ -71,19 +71,25 @@ func (r *row) duration(h heading) api.Duration {
 	return 0
 }
 
-var dateLayouts = []string{
-	"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05 Z0700", "2006-01-02 15:04:05 UTC", "2006-01-02 15:04:05 Z07:00",
-	"2006-1-2 15:04:05", "2006-1-2 15:04", "2006-1-2 3:04:05 PM", "2006-1-2 3:04 PM", "2006-1-2",
-}
-
-// parseDate reads a date that begins with its year. Without a zone it is in UTC.
-func parseDate(text string) (time.Time, bool) {
-	if day, clock, found := strings.Cut(text, "T"); found && !strings.Contains(day, " ") {
-		text = day + " " + clock
+// A day and a month between slashes come in either order, so no layout has them.
+var (
+	dayLayouts   = []string{"2006-1-2", "2006/1/2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
+	clockLayouts = []string{
+		" 15:04:05", "T15:04:05Z07:00", "T15:04:05", " 15:04", "", " 15:04:05Z07:00", "T15:04:05Z0700", " 15:04:05 Z0700", " 15:04:05 UTC", " 3:04:05 PM", " 3:04 PM",
 	}
-	for _, layout := range dateLayouts {
-		if date, err := time.Parse(layout, strings.ReplaceAll(text, "/", "-")); err == nil {
-			return date, true
+	fourDigits = regexp.MustCompile(`\d{4}`)
+)
+
+// parseDate takes a date without a zone to be in UTC.
+func parseDate(text string) (time.Time, bool) {
+	if len(text) < len("2006-1-2") || !fourDigits.MatchString(text) {
+		return time.Time{}, false
+	}
+	for _, day := range dayLayouts {
+		for _, clock := range clockLayouts {
+			if date, err := time.Parse(day+clock, text); err == nil {
+				return date, true
+			}
 		}
 	}
 	return time.Time{}, false

@@ -49,8 +49,10 @@ func (c columns) lacking(names []string) []string {
 type row struct {
 	pos      manifest.Position
 	headings []string
-	places   map[string]int
-	cells    []string
+	// units is the row under the header, if that gives the columns' units.
+	units  []string
+	places map[string]int
+	cells  []string
 	// commas separate the cells, so the file's decimal mark is not a comma.
 	commas bool
 	flaw   string
@@ -77,7 +79,7 @@ func scanTable(in Input, want columns, visit func(*row), settle func(*row) error
 	}
 	reader := newReader(text[head.end:], head.separator)
 	r := row{pos: manifest.Position{File: in.Name}, headings: head.headings, places: head.places, commas: head.separator == ','}
-	for err == nil {
+	for first := true; err == nil; {
 		r.cells, err = reader.Read()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -93,14 +95,41 @@ func scanTable(in Input, want columns, visit func(*row), settle func(*row) error
 			continue
 		case len(filled) > len(head.names):
 			r.failf("the row has %d cells, and the header %d", len(filled), len(head.names))
+		case first && isUnits(filled):
+			if r.takeUnits(filled); !r.fatal {
+				continue
+			}
 		case totals.MatchString(filled[0]):
 			r.failf("%s looks like a row of totals", tree.Quote(filled[0]))
 		default:
 			visit(&r)
 		}
-		err = settle(&r)
+		first, err = false, settle(&r)
 	}
 	return err
+}
+
+func isUnits(cells []string) bool {
+	return !strings.ContainsAny(strings.Join(cells, ""), "0123456789") && slices.ContainsFunc(cells[1:], func(cell string) bool {
+		unit := columnName(cell)
+		return byteUnits[unit] != 0 || countUnits[unit] != 0 || timeUnits[unit] != 0
+	})
+}
+
+// takeUnits refuses a unit that differs from the one that its heading ends in.
+func (r *row) takeUnits(cells []string) {
+	r.units = slices.Clone(cells)
+	for i, cell := range cells {
+		name, unit := columnName(r.headings[i]), columnName(cell)
+		named := name[strings.LastIndex(name, "_")+1:]
+		if differ(byteUnits, named, unit) || differ(countUnits, named, unit) || differ(timeUnits, named, unit) {
+			r.stopf("the unit %s contradicts the heading %s", tree.Quote(cell), tree.Quote(r.headings[i]))
+		}
+	}
+}
+
+func differ[U ~int64](units map[string]U, a, b string) bool {
+	return units[a] != 0 && units[b] != 0 && units[a] != units[b]
 }
 
 func newReader(text []byte, separator rune) *csv.Reader {

@@ -13,7 +13,7 @@ import (
 )
 
 // YAML writes any value as one YAML document with the fields of its JSON.
-// Amounts of memory get their units.
+// Amounts of memory and disk get their units.
 func YAML(value any) ([]byte, error) {
 	node, err := toTree(value)
 	if err != nil {
@@ -38,10 +38,14 @@ func appendYAML(out []byte, n *tree.Node) []byte {
 func addUnits(n *tree.Node) {
 	for i := range n.Items {
 		item := &n.Items[i]
+		resource := item.Key
 		// An app has several amounts under the name of a resource.
-		if (item.Key == api.Memory || n.Key == api.Memory && slices.Contains([]string{"reserve", "per_host", "total"}, item.Key)) && item.Kind == tree.Number {
-			if q, err := api.ParseQuantity(item.Text); err == nil && api.FormatQuantity(api.Memory, q) != item.Text {
-				item.Kind, item.Text = tree.String, api.FormatQuantity(api.Memory, q)
+		if slices.Contains([]string{"reserve", "per_host", "total"}, item.Key) {
+			resource = n.Key
+		}
+		if (resource == api.Memory || resource == api.Disk) && item.Kind == tree.Number {
+			if q, err := api.ParseQuantity(item.Text); err == nil && api.FormatQuantity(resource, q) != item.Text {
+				item.Kind, item.Text = tree.String, api.FormatQuantity(resource, q)
 			}
 		} else if item.Key != "config" && item.Key != "input" {
 			addUnits(item)

@@ -1,0 +1,41 @@
+package export
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+func TestArrivalsKeepTheirGapsAndRunTimes(t *testing.T) {
+	const minute, start = api.Duration(time.Minute), api.Time(1e18)
+	job := func(name string, created, estimate api.Duration, finished api.Time) *api.Job {
+		return &api.Job{Name: name, Duration: estimate, Restart: api.RestartAlways, Status: &api.JobStatus{Created: start.Add(created), Finished: finished}}
+	}
+	var s Simulation
+	s.addArrivals(&state{
+		jobs: []*api.Job{job("fresh", 9*minute, 5*minute, 0), job("late", 2*minute, 5*minute, 0), job("over", 0, minute, start.Add(3*minute))},
+		ran: map[string]runTimes{
+			"fresh": {runningSince: start.Add(9 * minute)}, "late": {runningSince: start.Add(2 * minute)}, "over": {ended: 1, mean: float64(3 * minute)},
+		},
+	}, start.Add(10*minute))
+	var got []string
+	for _, entry := range s.Entries {
+		j := entry.Object.(*api.Job)
+		got = append(got, j.Name+" "+entry.At.String()+" "+j.Duration.String()+" "+string(j.Restart))
+	}
+	assert.Equal(t, []string{"over 0s 3m never", "late 2m 0s always", "fresh 9m 5m always"}, got)
+}
+
+func TestTwoVersionsOfOneNameAreToldApart(t *testing.T) {
+	var s Simulation
+	defined := map[string]*api.Strategy{}
+	define := func(name, builtin string) string {
+		return s.define(&api.Strategy{Name: name, Builtin: builtin}, defined)
+	}
+	assert.Equal(t, []string{"mine", "mine-2", "mine-2", "pack"},
+		[]string{define("mine", "spread"), define("mine", "best-fit"), define("mine", "best-fit"), define("pack", "pack")})
+	assert.Len(t, s.Entries, 2)
+}
