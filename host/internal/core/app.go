@@ -21,7 +21,7 @@ type app struct {
 	jobs    map[*job]struct{}
 	lines   map[*line]struct{}
 	claimed map[*host]int
-	account
+	account []*figures
 	// troubled is set if it may have a violation.
 	troubled bool
 }
@@ -34,7 +34,7 @@ func (c *Core) appIn(p *pool, name string) *app {
 	c.openLedger(p)
 	a := &app{
 		App: record.App{Spec: &api.App{Name: name, Pool: p.spec.Name}}, core: c, pool: p, charges: p.fleet.AddApp(name),
-		jobs: map[*job]struct{}{}, lines: map[*line]struct{}{}, claimed: map[*host]int{}, account: newAccount(),
+		jobs: map[*job]struct{}{}, lines: map[*line]struct{}{}, claimed: map[*host]int{},
 	}
 	p.apps[name] = a
 	return a
@@ -114,6 +114,7 @@ func (c *Core) defineApp(a *app, spec *api.App) {
 		recharged = recharged || !maps.Equal(charge, after[name])
 	}
 	a.Spec = spec
+	a.countReserves()
 	a.Checking = len(spec.Growing()) > 0 && (a.Checking || recharged || len(old.Growing()) == 0)
 	if p.fleet.Define(a.charges, spec) {
 		p.forgetOutlooks()
@@ -133,6 +134,12 @@ func (c *Core) defineApp(a *app, spec *api.App) {
 	}
 	a.released()
 	p.wakeFickle()
+	p.expectMoves()
+	c.wantHosts(p)
+	if old.Reserves() && p.supplied() {
+		// The next pass may release what was kept for the old reserve.
+		p.supply.settling = true
+	}
 }
 
 func perHostCaps(spec *api.App) api.Resources {
@@ -278,6 +285,7 @@ func (a *app) countClaim(h *host, n int) {
 	if a.claimed[h] += n; a.claimed[h] == 0 {
 		delete(a.claimed, h)
 	}
+	a.sync()
 }
 
 // hosts counts those that the app occupies or has claimed.

@@ -22,7 +22,9 @@ const (
 // balance says when a pool is next balanced.
 type balance struct {
 	// wanted is set if balancing is on, and something has changed since the last pass.
-	wanted    bool
+	wanted bool
+	// retrying is set if the decision policy failed in that pass.
+	retrying  bool
 	notBefore api.Time
 }
 
@@ -85,6 +87,9 @@ func (c *Core) balanceOnce(p *pool, budget *budget) {
 		if !underRepair(resource) {
 			b.even(resource, hosts)
 		}
+	}
+	if p.balance.retrying = b.failure != nil; p.balance.retrying {
+		p.balance.wanted, p.balance.notBefore = true, c.meta.Now.Add(retryAfter)
 	}
 }
 

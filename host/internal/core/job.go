@@ -34,6 +34,8 @@ type job struct {
 	prev, next *job
 	hold       *hold
 	claims     []*claim
+	// neededOn is the host whose claims last kept the job's victims from being reprieved together.
+	neededOn *host
 	// holding counts the tasks that hold room, and reservedClaims the claims that rest on a reservation.
 	holding, reservedClaims int
 	follower                *follower
@@ -126,6 +128,7 @@ func (j *job) countHolding(n int) {
 
 // tally adds a task's record to the job's counts if n is 1, and takes it off if n is -1.
 func (j *job) tally(t *record.Task, n int) {
+	j.countRevocable(t, n)
 	switch t.State {
 	case api.TaskPending:
 		j.addPending(n)

@@ -115,7 +115,7 @@ func (s *shift) commit(reason string) (moved int) {
 	c := s.core
 	for _, m := range s.undo() {
 		t, j := m.task, m.task.job
-		if j.movesLeft() <= 0 || !m.pick.Host.FitsOn(j.size, m.pick.Devices) {
+		if j.movesLeft() <= 0 || !m.pick.Host.FitsOn(j.size, m.pick.Devices) || j.capPerHost(j.pool.host(m.pick.Host), 1) == 0 {
 			continue
 		}
 		last := c.ended(t, exit{reason: "moved to " + m.pick.Host.Spec.Name + ": " + reason})
@@ -136,7 +136,8 @@ func (p *pool) movesAt() api.Time { return min(p.repair.dueAt(), p.balance.dueAt
 
 // mayMove reports whether repair or balancing could still do anything, if nothing else changes.
 func (p *pool) mayMove() bool {
-	return p.balance.dueAt() != api.Forever || p.repair.dueAt() != api.Forever && *p.now < p.holds.lastChange.Add(retryPatience)
+	patient := *p.now < p.holds.lastChange.Add(retryPatience)
+	return p.balance.dueAt() != api.Forever && (patient || !p.balance.retrying) || p.repair.dueAt() != api.Forever && patient
 }
 
 // expectMoves follows a gain of room or a new policy.

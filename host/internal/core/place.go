@@ -233,7 +233,7 @@ func (r *taskRule) allowsTogether(h *host) bool {
 	case r.anyHosts:
 		return j.spread.allows(h)
 	case r.moving:
-		return j.admitsMore(h)
+		return j.admitsMoved(h)
 	}
-	return j.admits(h) && j.affordsPackageOn(h)
+	return j.admits(h)
 }

@@ -126,12 +126,12 @@ func (c *Core) deletePool(p *pool) error {
 		return api.ErrConflict.Errorf("pool %q still has %s, %s and %s: delete them first",
 			p.spec.Name, counted(p.fleet.Len(), "host"), counted(p.jobs, "job"), counted(p.plan.Len(), "reservation"))
 	}
-	c.cancelSupply(p)
 	for _, name := range slices.Sorted(maps.Keys(p.apps)) {
 		if c.apps[name] == p.apps[name] {
 			return api.ErrConflict.Errorf("pool %q still has the app %q: delete it first", p.spec.Name, name)
 		}
 	}
+	c.cancelSupply(p)
 	c.agenda.cancel(p.planAlarm())
 	c.agenda.cancel(subject{kind: retryAlarm, name: p.spec.Name})
 	c.pools = slices.DeleteFunc(c.pools, func(other *pool) bool { return other == p })

@@ -18,6 +18,12 @@ import (
 // One purchase looks at this many waiting jobs, which may differ in this many ways in the hosts that they accept.
 const maxWaitingJobs, maxWaitingClasses = 20_000, 256
 
+var (
+	tooManyJobs    = fmt.Sprintf("one purchase looks at %d jobs, and as many wait before it", maxWaitingJobs)
+	tooManyClasses = fmt.Sprintf("one purchase looks at %d different choices of hosts, and the jobs before it have as many", maxWaitingClasses)
+	tooManyBound   = fmt.Sprintf("one purchase looks at %d jobs that an app or a spread binds, and as many wait before it", maxBoundJobs)
+)
+
 const weakest = math.MinInt
 
 // round is a purchase, or a pass, that has been planned and not committed.
@@ -48,7 +54,8 @@ func (c *Core) planRound(p *pool, pass bool) *round {
 	if s := p.supply; s.PausedUntil > c.meta.Now {
 		market.Paused = fmt.Errorf("purchases pause until %s: %w", s.PausedUntil.Std().Format(time.RFC3339), s.PausedBy)
 	}
-	r.unserved = r.fleet.Serve(c.waitingWork(p), market)
+	waiting, passedOver := c.waitingWork(p)
+	r.unserved = append(r.fleet.Serve(waiting, market), passedOver...)
 	if pass {
 		r.outcome = r.fleet.Pass(market, provision.Judges{Strategy: p.supply.excess, Gate: c.releaseGate(p)})
 	}
@@ -72,7 +79,7 @@ func (c *Core) describeFleet(p *pool) *provision.Fleet {
 	for member := range p.fleet.Hosts() {
 		h := p.host(member)
 		shown := &provision.Host{
-			Host: h.Spec, State: h.state(), Used: h.Used(), Devices: h.DeviceUse(), Tasks: h.tenants(), Owned: len(h.tasks),
+			Host: h.Spec, State: h.state(), Used: h.Used(), Devices: h.DeviceUse(), Tasks: h.tenants(), Owned: h.tenants(),
 			Price: c.priceOf(h), Created: h.Created, EmptySince: h.EmptySince,
 		}
 		if h.lease != nil {
@@ -106,17 +113,23 @@ func (h *host) state() api.HostState {
 	return api.HostReady
 }
 
-// releaseGate keeps the capacity that reservations have booked, and then asks the decision policy.
+// releaseGate keeps the capacity that reservations have booked or apps have reserved, and then asks the decision policy.
 func (c *Core) releaseGate(p *pool) func(*provision.Host) provision.Veto {
-	left, covers := maps.Clone(p.bookable), p.plan.Covered(c.meta.Now)
+	left, enabled, covers := maps.Clone(p.bookable), maps.Clone(p.enabled), p.plan.Covered(c.meta.Now)
 	return func(planned *provision.Host) provision.Veto {
 		h := c.hosts[planned.Name]
 		if h.bookable() && !covers(left, h.Spec.Capacity) {
 			return provision.Veto{Reason: "reservations have booked its capacity"}
 		}
+		if p.reservesNeed(enabled, h) {
+			return provision.Veto{Reason: "apps have reserved its capacity"}
+		}
 		veto := c.askRelease(h.Spec, c.statusOf(h), causeExcess, p.supply.excessName)
 		if veto.Reason == "" && h.bookable() {
 			left.Add(h.Spec.Capacity, -1)
+		}
+		if veto.Reason == "" && !h.closed() {
+			enabled.Add(h.Spec.Capacity, -1)
 		}
 		return veto
 	}
@@ -144,8 +157,8 @@ func (c *Core) askRelease(spec *api.Host, status api.HostStatus, cause, strategy
 	return provision.Veto{}
 }
 
-// waitingWork lists, in queue order, the tasks that lack nothing but a host.
-func (c *Core) waitingWork(p *pool) (waiting []*provision.Waiting) {
+// waitingWork lists, in queue order, the tasks that lack nothing but a host, and the jobs of those that are too many for one purchase.
+func (c *Core) waitingWork(p *pool) (waiting []*provision.Waiting, passedOver []api.UnservedJob) {
 	var jobs []*job
 	for _, l := range p.queue.lines {
 		for j := l.head; j != nil; j = j.next {
@@ -155,14 +168,23 @@ func (c *Core) waitingWork(p *pool) (waiting []*provision.Waiting) {
 	slices.SortFunc(jobs, func(a, b *job) int {
 		return cmp.Or(cmp.Compare(b.line.strength(), a.line.strength()), cmp.Compare(a.ID, b.ID))
 	})
-	suitor := suitor{core: c, classes: map[string]bool{}, denied: map[[2]string]bool{}, shunned: p.supply.Flavors.Shunned()}
+	suitor := suitor{core: c, classes: map[string]bool{}, denied: map[[2]string]bool{}, shunned: p.supply.Flavors.Shunned(), apps: map[*app]*provision.App{}}
 	for _, j := range jobs {
 		allowed, _ := p.allowance(j.Spec)
-		tasks := min(j.waiting()-len(j.claims), allowed)
-		if tasks <= 0 || j.Spec.Gang && tasks < j.waiting() || len(waiting) == maxWaitingJobs {
+		tasks := j.tasksToBuyFor(min(j.waiting()-len(j.claims), allowed))
+		if tasks <= 0 || j.Spec.Gang && tasks < j.waiting() {
 			continue
 		}
-		if w := suitor.describe(j, tasks); w != nil {
+		passOver := func(reason string) {
+			passedOver = append(passedOver, api.UnservedJob{Job: j.Spec.Name, Tasks: tasks, Reason: reason})
+		}
+		if len(waiting) == maxWaitingJobs {
+			passOver(tooManyJobs)
+		} else if w := suitor.describe(j, tasks); w == nil {
+			passOver(tooManyClasses)
+		} else if !suitor.bind(w, j) {
+			passOver(tooManyBound)
+		} else {
 			waiting = append(waiting, w)
 			p.chargeOwner(j.Spec.Owner, j.Spec.Size, tasks)
 		}
@@ -170,7 +192,7 @@ func (c *Core) waitingWork(p *pool) (waiting []*provision.Waiting) {
 	for _, w := range waiting {
 		p.chargeOwner(w.Job.Owner, w.Job.Size, -w.Tasks)
 	}
-	return waiting
+	return waiting, passedOver
 }
 
 // suitor says which hosts jobs accept, during one round.
@@ -180,6 +202,9 @@ type suitor struct {
 	// denied is the placement policy's verdicts, by job key and host key.
 	denied  map[[2]string]bool
 	shunned map[string][]string
+	apps    map[*app]*provision.App
+	// bound counts the jobs that an app or a spread binds.
+	bound int
 }
 
 func (s *suitor) describe(j *job, tasks int) *provision.Waiting {

@@ -69,6 +69,10 @@ func (c *Core) dropRemnant(h *host, at int) {
 	c.agenda.cancel(r.alarm(h))
 	c.journal.hosts.changed(h)
 	c.giveRoom(h, r.size, r.Devices)
+	c.noteUse(h)
+	if a := h.pool.appOf(r.size); a != nil {
+		a.dropIfUnused()
+	}
 }
 
 // endRemnant takes a report that names an allocation which is one, or the attempt that a task has moved from.

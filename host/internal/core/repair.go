@@ -132,6 +132,9 @@ func (c *Core) repairNext(p *pool, b *budget) {
 	m.mend()
 	if m.moved == 0 && !m.busy && !m.tryDetour() && !m.busy {
 		m.giveUp()
+	} else if state, was := r.stuck[v]; was && m.moved > 0 {
+		state.why = ""
+		r.stuck[v] = state
 	}
 	if m.failure != nil || m.spared != "" {
 		r.expect(c.meta.Now.Add(retryAfter))
@@ -298,7 +301,7 @@ func (m *mending) tryDetour() (started bool) {
 func (m *mending) giveUp() {
 	r := &m.pool.repair
 	state := r.stuck[m.violation]
-	why := cmp.Or(m.spared, "no moves that mend it have room")
+	why := cmp.Or(m.spared, m.immovable(), "no moves that mend it have room")
 	if m.failure != nil {
 		why = m.failure.Error()
 	}
@@ -307,6 +310,25 @@ func (m *mending) giveUp() {
 	}
 	state.why = why
 	r.stuck[m.violation] = state
+}
+
+// immovable says so if each host that could be relieved is held by tasks that never move.
+func (m *mending) immovable() string {
+	const why = "its tasks cannot move: gangs, coordinators and tasks that await replacement stay where they are"
+	concerned := func(t *task) bool { return t.Stop == nil && (m.app == nil || t.job.app == m.app) }
+	if m.host != nil {
+		if slices.ContainsFunc(m.host.tasks, func(t *task) bool { return concerned(t) && t.movable() }) {
+			return ""
+		}
+		return why
+	}
+	for _, member := range m.app.charges.Hosts() {
+		fixed := slices.ContainsFunc(m.pool.host(member).tasks, func(t *task) bool { return concerned(t) && !t.movable() })
+		if !fixed && member.Staying(m.app.charges) > 0 {
+			return ""
+		}
+	}
+	return why
 }
 
 func (m *mending) announce(why string) {

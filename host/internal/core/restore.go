@@ -230,6 +230,7 @@ func (c *Core) restoreApps(state *record.Batch) error {
 		a := c.appIn(p, entry.Key)
 		c.apps[entry.Key], a.App = a, *entry.Value
 		p.fleet.Define(a.charges, a.Spec)
+		a.countReserves()
 	}
 	return nil
 }

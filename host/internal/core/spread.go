@@ -106,13 +106,26 @@ func (p *pool) areasOf(j *job) []string {
 		found := map[string]bool{}
 		for member := range p.fleet.Selected(shape) {
 			area, present := member.Spec.Labels[j.spread.Label]
-			if present && !found[area] && member.SlotsWhenEmpty(size) > 0 && p.fleet.Eligible(shape, member) {
+			if present && !found[area] && p.host(member).couldTake(size) && p.fleet.Eligible(shape, member) {
 				found[area] = true
 			}
 		}
 		cache.areas[key] = slices.Sorted(maps.Keys(found))
 	}
 	return cache.areas[key]
+}
+
+// couldTake counts a host that is on its way, so that the first to come up does not get the tasks that were meant for all.
+func (h *host) couldTake(size *placement.Size) bool {
+	if h.lease == nil || !h.lease.Coming() {
+		return h.SlotsWhenEmpty(size) > 0
+	}
+	for name, amount := range size.Resources {
+		if amount > h.Spec.Capacity[name] {
+			return false
+		}
+	}
+	return !h.Spec.IsCordoned()
 }
 
 func (j *job) shape() *placement.Shape {
@@ -122,8 +135,11 @@ func (j *job) shape() *placement.Shape {
 	return j.pool.fleet.Shape(j.Spec, j.size)
 }
 
-// admitsMore reports whether scale-out and spreading allow one more task on a host.
-func (j *job) admitsMore(h *host) bool { return j.app.mayUse(h) && j.spread.allows(h) }
+// admitsMoved reports whether scale-out and spreading allow one more task on a host.
+func (j *job) admitsMoved(h *host) bool { return j.app.mayUse(h) && j.spread.allows(h) }
+
+// admitsMore is for a task that adds to its app's total.
+func (j *job) admitsMore(h *host) bool { return j.admitsMoved(h) && j.affordsPackageOn(h) }
 
 // admits also allows the task that has a claim there.
 func (j *job) admits(h *host) bool {

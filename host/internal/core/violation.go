@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -129,14 +128,14 @@ func (a *app) blockers() (list []api.Violation) {
 func (a *app) status() api.AppStatus {
 	status := api.AppStatus{
 		Jobs: len(a.jobs), Hosts: a.charges.Occupied(), Moving: a.moving(), Upgrade: api.UpgradeNone,
-		Load: maps.Clone(a.tasks), Reserved: api.Totals{}, Used: api.Totals{},
+		Load: api.Totals{}, Reserved: api.Totals{}, Used: api.Totals{},
 	}
-	for name := range a.packages {
-		status.Load[name] = a.load(name).Total()
-	}
-	for name := range a.Spec.Resources {
-		if reserve := reserved(a.Spec, name); !reserve.IsZero() {
-			status.Reserved[name], status.Used[name] = reserve.Total(), reserve.Minus(a.unused[name]).Total()
+	for _, f := range a.account {
+		if !f.load().IsZero() {
+			status.Load[f.resource] = f.load().Total()
+		}
+		if !f.reserved.IsZero() {
+			status.Reserved[f.resource], status.Used[f.resource] = f.reserved.Total(), f.reserved.Minus(f.unused).Total()
 		}
 	}
 	if a.troubled {

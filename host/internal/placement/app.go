@@ -127,23 +127,22 @@ func (a *App) PackageCharges() iter.Seq2[api.Resources, int] {
 	}
 }
 
-// tally enters the app's tenancy of a host in its totals if n is 1, and withdraws it if n is -1.
-func (a *App) tally(host *Host, n int) {
-	at := host.tenancyOf(a)
-	if at < 0 {
-		if n > 0 {
-			delete(a.hosts, host)
-		}
+// follow brings the app's totals up to date with its holding on a host. One of the two may be nil.
+func (a *App) follow(host *Host, before, after *holding) {
+	if before == nil {
+		a.hosts[host] = struct{}{}
+	} else if a.tally(before, -1); after == nil {
+		delete(a.hosts, host)
 		return
 	}
-	t := &host.tenancies[at]
-	if n > 0 {
-		a.hosts[host] = struct{}{}
-	}
-	if t.staying > 0 {
+	a.tally(after, 1)
+}
+
+func (a *App) tally(h *holding, n int) {
+	if h.staying > 0 {
 		a.occupied += n
 	}
-	for _, use := range t.packages {
+	for _, use := range h.packages {
 		if a.charges[use.name] += n * use.times(); a.charges[use.name] == 0 {
 			delete(a.charges, use.name)
 		}

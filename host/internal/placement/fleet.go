@@ -194,9 +194,9 @@ func (h *Host) enter(size *Size, devices []int, sign int64) {
 		h.count(size, devices, sign)
 		return
 	}
-	size.app.tally(h, -1)
+	before := h.holdingOf(size.app)
 	h.count(size, devices, sign)
-	size.app.tally(h, 1)
+	size.app.follow(h, before, h.holdingOf(size.app))
 }
 
 // Tenant is a task that already has room.

@@ -31,7 +31,7 @@ func (r *Room) Fits(size *Size) bool {
 		return false
 	}
 	if size.app != nil {
-		return r.memberSlots(size, r.tenancy(size.app), r.left) > 0
+		return r.memberSlots(size, 1, false) > 0
 	}
 	return r.has(size)
 }
@@ -56,7 +56,7 @@ func (r *Room) Slots(size *Size) int {
 	}
 	slots := r.gpus.slots(size.gpu)
 	if size.app != nil {
-		return int(min(slots, int64(r.slots-r.tasks), r.memberSlots(size, r.tenancy(size.app), r.left)))
+		return int(r.memberSlots(size, min(slots, int64(r.slots-r.tasks)), false))
 	}
 	for _, n := range size.needs {
 		slots = min(slots, r.left(n.column)/n.amount)
@@ -71,7 +71,7 @@ func (r *Room) SlotsWhenEmpty(size *Size) int {
 	}
 	slots := int64(r.slots)
 	if size.app != nil {
-		slots = min(slots, r.memberSlots(size, nil, func(column int) int64 { return r.amounts[column] }))
+		slots = r.memberSlots(size, slots, true)
 	}
 	for _, n := range size.needs {
 		slots = min(slots, r.amounts[n.column]/n.amount)

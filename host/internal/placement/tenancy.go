@@ -2,20 +2,29 @@ package placement
 
 import (
 	"iter"
-	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
 )
 
-// tenancy is one app on one host. Copies of a Room share its slices, so a change makes new ones.
+// tenancy is one app on one host. It is two words, so that a host's are quick to search.
 type tenancy struct {
-	app                *App
+	app *App
+	*holding
+}
+
+// holding is what an app has on a host. Copies of a Room share it, so a change makes a new one.
+type holding struct {
 	staying, departing int
 	packages           []packageUse
 	// sizes sums its tasks, load adds its packages, and charge is that or the reserve.
 	sizes, load, charge []int64
+	// inline backs those in a layout of the usual size, which saves an allocation and a cache miss.
+	inline [3 * usualColumns]int64
 }
+
+// usualColumns are cpu, memory and gpu.
+const usualColumns = 3
 
 type packageUse struct {
 	name              string
@@ -25,8 +34,13 @@ type packageUse struct {
 func (u packageUse) times() int { return min(u.shared, 1) + u.exclusive }
 
 func newTenancy(app *App, columns int) tenancy {
-	vectors := make([]int64, 3*columns)
-	return tenancy{app: app, sizes: vectors[:columns], load: vectors[columns : 2*columns], charge: vectors[2*columns:]}
+	h := new(holding)
+	vectors := h.inline[:]
+	if columns > usualColumns {
+		vectors = make([]int64, 3*columns)
+	}
+	h.sizes, h.load, h.charge = vectors[:columns], vectors[columns:2*columns], vectors[2*columns:3*columns]
+	return tenancy{app, h}
 }
 
 func (t *tenancy) clone() tenancy {
@@ -82,9 +96,11 @@ func (r *Room) countMember(size *Size, n int) {
 	if at < 0 {
 		at, r.tenancies = len(r.tenancies), append(r.tenancies, tenancy{app: size.app})
 	}
-	next := newTenancy(size.app, len(r.used))
-	if old := &r.tenancies[at]; old.sizes != nil {
+	var next tenancy
+	if old := &r.tenancies[at]; old.holding != nil {
 		next = old.clone()
+	} else {
+		next = newTenancy(size.app, len(r.used))
 	}
 	next.count(size, n)
 	r.replace(at, next)
@@ -103,7 +119,7 @@ func (r *Room) replace(at int, next tenancy) {
 		if next.charge[column] = load; next.staying > 0 && !r.bare {
 			next.charge[column] = max(load, min(rules.reserve[column], maxCharge))
 		}
-		if r.used[column] += next.charge[column] - next.sizes[column]; old.sizes != nil {
+		if r.used[column] += next.charge[column] - next.sizes[column]; old.holding != nil {
 			r.used[column] -= old.charge[column] - old.sizes[column]
 		}
 	}
@@ -112,13 +128,23 @@ func (r *Room) replace(at int, next tenancy) {
 	}
 }
 
-// memberSlots is how many tasks of an app have room by amount and within per_host, beside its tenancy, which may be nil.
-func (r *Room) memberSlots(size *Size, t *tenancy, left func(column int) int64) int64 {
+// memberSlots is how many tasks of an app have room by amount and within per_host, up to some number.
+// It takes the host as it is or, if empty is set, as if nothing were on it.
+func (r *Room) memberSlots(size *Size, most int64, empty bool) int64 {
+	var t *tenancy
+	if !empty {
+		t = r.tenancy(size.app)
+	}
 	rules := size.app.in(r.layout)
-	pkg, slots := rules.packages[size.pkg], int64(math.MaxInt32)
-	paid := t.shares(size.pkg)
+	var pkg []int64
+	if size.pkg != "" && (size.exclusive || !t.shares(size.pkg)) {
+		pkg = rules.packages[size.pkg]
+	}
 	for column, each := range size.vector {
-		room, load := left(column), int64(0)
+		room, load := r.amounts[column], int64(0)
+		if !empty {
+			room = r.left(column)
+		}
 		if t != nil {
 			room, load = room+t.charge[column], t.load[column]
 		}
@@ -128,24 +154,32 @@ func (r *Room) memberSlots(size *Size, t *tenancy, left func(column int) int64) 
 		if limit := rules.perHost[column]; limit > 0 {
 			room = min(room, limit)
 		}
-		if room -= load; room < 0 || pkg != nil && (size.exclusive || !paid) && pkg[column] > room-each {
+		if room -= load; room < each || pkg != nil && pkg[column] > room-each {
 			return 0
 		}
 		if pkg != nil && size.exclusive {
 			each += pkg[column]
-		} else if pkg != nil && !paid {
+		} else if pkg != nil {
 			room -= pkg[column]
 		}
-		if each > 0 {
-			slots = min(slots, room/each)
+		// The fit check asks about one task, and is spared the division.
+		if each > 0 && most > 1 {
+			most = min(most, room/each)
 		}
 	}
-	return slots
+	return most
 }
 
 func (r *Room) tenancy(app *App) *tenancy {
 	if at := r.tenancyOf(app); at >= 0 {
 		return &r.tenancies[at]
+	}
+	return nil
+}
+
+func (r *Room) holdingOf(app *App) *holding {
+	if t := r.tenancy(app); t != nil {
+		return t.holding
 	}
 	return nil
 }
@@ -156,6 +190,19 @@ func (r *Room) Staying(app *App) int {
 		return t.staying
 	}
 	return 0
+}
+
+// Has reports whether an app has any task here.
+func (r *Room) Has(app *App) bool { return r.tenancyOf(app) >= 0 }
+
+// SharedPackages names those of an app, which must be here, that are charged once for all their tasks.
+func (r *Room) SharedPackages(app *App) (names []string) {
+	for _, use := range r.tenancy(app).packages {
+		if use.shared > 0 {
+			names = append(names, use.name)
+		}
+	}
+	return names
 }
 
 // Shares reports whether the package of a size is charged here already, for all tasks that share it.

@@ -63,6 +63,8 @@ type Fleet struct {
 	Lingering Headroom
 
 	layout sizing.Layout
+	// stranger is the tenancy of an app that is not on a host.
+	stranger tenancy
 }
 
 // Bought returns the hosts that are to be bought.
@@ -105,8 +107,11 @@ func (f *Fleet) lay(waiting []*Waiting) {
 		f.layout = f.layout.With(entry.Size)
 	}
 	for _, w := range waiting {
-		f.layout = f.layout.With(w.Job.Size)
+		if f.layout = f.layout.With(w.Job.Size); w.App != nil {
+			f.layout = f.layout.With(w.Package).With(w.App.Reserve)
+		}
 	}
+	f.stranger = tenancy{load: f.layout.Vector(nil), charge: f.layout.Vector(nil)}
 }
 
 func (f *Fleet) roomOf(h *Host) *purchase.Room {

@@ -21,9 +21,45 @@ type Waiting struct {
 	Placed func(*Host) int
 	// Shuns are the flavors whose hosts turned out not to suit it.
 	Shuns []string
+	// Strength orders the queue. Reserved is how many of its tasks may not count on
+	// running hosts, because apps have reserved that room.
+	Strength, Reserved int
+	// App and Spread may be nil, and Package is what its package is charged.
+	App     *App
+	Spread  *Spread
+	Package api.Resources
+	// Anywhere is set if it needs new hosts only for their capacity, and will run on others.
+	Anywhere bool
 
-	size []int64
-	left int
+	size, pkg []int64
+	// left are its tasks without room, and standing how many more may count on running hosts.
+	left, standing int
+	// bound is set if what a host takes of it depends on where its other tasks, or its app's, are.
+	bound bool
+}
+
+// Bound reports whether an app or a spread has a say in the hosts that are bought for it.
+func (w *Waiting) Bound() bool {
+	return !w.Anywhere && (w.Spread != nil || len(w.Package) > 0 || w.App != nil && w.App.limitsHosts())
+}
+
+// prepare cuts a job's tasks to what its app's totals allow.
+func (f *Fleet) prepare(w *Waiting) {
+	w.size, w.left, w.standing, w.bound = f.layout.Vector(w.Job.Size), w.Tasks, w.Tasks-w.Reserved, w.Bound()
+	if w.App == nil && !w.bound {
+		return
+	}
+	w.App, w.pkg = cmp.Or(w.App, NoApp()), f.layout.Vector(w.Package)
+	// A shared package is counted once it is known where the tasks go.
+	paid := &tenancy{packages: []string{w.Job.Package}}
+	if w.left = min(w.left, f.withinTotals(w, paid)); w.Job.Gang && w.left < w.Tasks {
+		w.left = 0
+	}
+	if w.bound {
+		w.App.add(w, f.layout)
+	} else {
+		f.spend(w, paid, w.left)
+	}
 }
 
 // Serve finds room for waiting work, which is in queue order: first on the
@@ -31,17 +67,49 @@ type Waiting struct {
 func (f *Fleet) Serve(waiting []*Waiting, market *Market) (unserved []api.UnservedJob) {
 	f.lay(waiting)
 	for _, w := range waiting {
-		w.size, w.left = f.layout.Vector(w.Job.Size), w.Tasks
+		f.prepare(w)
 	}
 	f.keepPromises(waiting)
-	f.useRoom(waiting)
-	unserved = f.buyFor(slices.DeleteFunc(slices.Clone(waiting), func(w *Waiting) bool { return w.left == 0 }), market)
+	for _, turn := range turns(waiting) {
+		if w := turn[0]; !w.bound {
+			f.useRoom(turn)
+			unserved = append(unserved, f.buyFor(slices.DeleteFunc(turn, func(w *Waiting) bool { return w.left == 0 }), market)...)
+		} else if err := f.serveBound(w, market); err != nil {
+			unserved = append(unserved, leftOver(turn, func(int) error { return err })...)
+		}
+	}
 	f.abandonGangs(waiting)
 	return unserved
 }
 
+// maxPackings bounds the turns of jobs that are not bound, each of which is a search.
+const maxPackings = 4
+
+// turns has each bound job alone, and the others of one or more strengths together.
+// Among equals the bound go first, so that the others can fill what they leave of their hosts.
+func turns(waiting []*Waiting) (turns [][]*Waiting) {
+	var free []*Waiting
+	packings := 1
+	for _, w := range waiting {
+		if !w.bound {
+			free = append(free, w)
+			continue
+		}
+		stronger, _ := slices.BinarySearchFunc(free, w, func(a, b *Waiting) int { return cmp.Compare(b.Strength, a.Strength) })
+		if stronger > 0 && packings < maxPackings {
+			turns, free, packings = append(turns, free[:stronger]), free[stronger:], packings+1
+		}
+		turns = append(turns, []*Waiting{w})
+	}
+	if len(free) > 0 {
+		turns = append(turns, free)
+	}
+	return turns
+}
+
 // keepPromises gives jobs the room that was bought for them. Packing afresh
-// might not find that tight a fit again, and would then buy more.
+// might not find that tight a fit again, and would then buy more. A spread
+// is served afresh, since it must take its areas in turn.
 func (f *Fleet) keepPromises(waiting []*Waiting) {
 	byName := make(map[string]*Waiting, len(waiting))
 	for _, w := range waiting {
@@ -51,19 +119,30 @@ func (f *Fleet) keepPromises(waiting []*Waiting) {
 		before := h.Promised
 		h.Promised = nil
 		for _, promise := range before {
-			if w := byName[promise.Job]; w != nil && h.State == api.HostProvisioning && h.open() {
+			if w := byName[promise.Job]; w != nil && w.Spread == nil && h.State == api.HostProvisioning && h.open() {
 				f.promise(h, w, promise.Tasks)
 			}
 		}
 	}
 }
 
-// promise gives a job room for at most so many tasks on a host.
-func (f *Fleet) promise(h *Host, w *Waiting, most int) {
-	room := f.roomOf(h)
-	n := min(most, w.left, room.Holds(w.size))
+// takes is how many of a job's tasks a host has room for.
+func (f *Fleet) takes(h *Host, w *Waiting) (n int) {
+	if n = w.left; h.State != api.HostProvisioning {
+		n = min(n, w.standing)
+	}
+	if !w.bound {
+		return min(n, f.roomOf(h).Holds(w.size))
+	}
+	t := f.tenancyOf(w.App, h)
+	return min(n, w.holds(f.roomOf(h), &t), f.affords(w, &t))
+}
+
+// promise gives a job room for at most so many tasks on a host, and returns for how many.
+func (f *Fleet) promise(h *Host, w *Waiting, most int) int {
+	n := min(most, f.takes(h, w))
 	if n == 0 || !w.Suits(h) {
-		return
+		return 0
 	}
 	at := slices.IndexFunc(h.Promised, func(p Promise) bool { return p.Job == w.Job.Name })
 	has := 0
@@ -74,14 +153,22 @@ func (f *Fleet) promise(h *Host, w *Waiting, most int) {
 		n = min(n, w.Job.MaxPerHost-has-w.Placed(h))
 	}
 	if n <= 0 {
-		return
+		return 0
 	}
-	room.Take(w.size, n)
+	if w.bound {
+		f.settle(h, w, n)
+	} else {
+		f.roomOf(h).Take(w.size, n)
+	}
+	if h.State != api.HostProvisioning {
+		w.standing -= n
+	}
 	if w.left -= n; at >= 0 {
 		h.Promised[at].Tasks += n
 	} else {
 		h.Promised = append(h.Promised, Promise{w.Job.Name, n})
 	}
+	return n
 }
 
 // useRoom fits tasks into what the coming hosts have left. A gang counts on the
@@ -113,7 +200,7 @@ func (f *Fleet) useRoom(waiting []*Waiting) {
 				break
 			}
 		}
-		if w.Job.MaxPerHost == 0 {
+		if w.Job.MaxPerHost == 0 && w.Reserved == 0 {
 			cursors[key] = at
 		}
 	}

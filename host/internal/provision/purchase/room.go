@@ -51,13 +51,18 @@ func (r *Room) Holds(size []int64) int {
 			return 0
 		}
 	}
-	most := min(int64(max(r.Slots, 0)), r.onDevices(size[sdk.GPU]))
+	most := int64(r.Seats(size))
 	for i, amount := range size {
 		if amount > 0 {
 			most = min(most, r.Free[i]/amount)
 		}
 	}
 	return int(most)
+}
+
+// Seats is how many more tasks of a size the slots and the GPUs allow, whatever the amounts.
+func (r *Room) Seats(size []int64) int {
+	return int(min(int64(max(r.Slots, 0)), r.onDevices(size[sdk.GPU])))
 }
 
 func (r *Room) onDevices(gpu int64) int64 {

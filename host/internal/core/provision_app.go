@@ -1,0 +1,95 @@
+package core
+
+import (
+	"maps"
+	"sort"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/provision"
+	"github.com/berth-scheduler/berth/host/internal/provision/purchase"
+)
+
+// maxBoundJobs is how many jobs under the rules of an app or a spread one purchase looks at.
+const maxBoundJobs = 1024
+
+// tasksToBuyFor cuts a number of a job's waiting tasks to those that a new host could help.
+func (j *job) tasksToBuyFor(tasks int) int {
+	if j.overTotal(j.atOnce(), false) != "" {
+		return 0
+	} else if !j.app.confined() {
+		return tasks
+	} else if j.hasUnreserved() {
+		return 0
+	}
+	// It cannot use a new host, but that would take over the reserves which keep it off its own.
+	slots := 0
+	for _, member := range j.app.charges.Hosts() {
+		if h := j.pool.host(member); j.admitsMore(h) && j.pool.fleet.Eligible(j.line.shape, member) {
+			slots += j.capPerHost(h, h.Slots(j.size))
+		}
+	}
+	return min(tasks, slots)
+}
+
+// bind adds the rules of a job's app and spread. It reports whether the round has room for such a job.
+func (s *suitor) bind(w *provision.Waiting, j *job) (taken bool) {
+	unreserved := sort.Search(w.Tasks, func(n int) bool { return j.encroaches(n + 1) })
+	w.Strength, w.Reserved = j.line.strength(), w.Tasks-unreserved
+	if a := j.app; a != nil {
+		if s.apps[a] == nil {
+			s.apps[a] = a.describe()
+		}
+		w.App, w.Package, w.Anywhere = s.apps[a], a.charges.Package(j.Spec.Package), a.confined()
+	}
+	if spread := j.spread; spread != nil && !w.Anywhere {
+		spread.refresh()
+		w.Spread = &provision.Spread{Spread: spread.Spread, Areas: spread.areas, Counts: maps.Clone(spread.counts)}
+	}
+	if !w.Bound() {
+		return true
+	}
+	s.bound++
+	return s.bound <= maxBoundJobs
+}
+
+func (a *app) describe() *provision.App {
+	shown := &provision.App{Reserve: api.Resources{}, PerHost: perHostCaps(a.Spec), Left: api.Resources{}, MoreHosts: purchase.NoLimit, On: a.tenancyOn}
+	for name, r := range a.Spec.Resources {
+		if r.Reserve > 0 {
+			shown.Reserve[name] = r.Reserve
+		}
+		if r.Total > 0 {
+			shown.Left[name] = max(0, r.Total-a.of(name).load().Total().Quantity())
+		}
+	}
+	if a.Spec.MaxHosts > 0 {
+		shown.MoreHosts = max(0, a.Spec.MaxHosts-a.hosts())
+	}
+	return shown
+}
+
+func (a *app) tenancyOn(planned *provision.Host) *provision.Tenancy {
+	h := a.core.hosts[planned.Name]
+	if !h.Has(a.charges) {
+		return nil
+	}
+	t := &provision.Tenancy{Packages: h.SharedPackages(a.charges), Occupies: h.Staying(a.charges) > 0}
+	t.Load, t.Charge = h.Tenancy(a.charges)
+	return t
+}
+
+// reservesNeed reports whether apps' unused reserves would not fit a pool's enabled capacity without a host's.
+func (p *pool) reservesNeed(enabled api.Totals, h *host) bool {
+	if !p.hasReserves() || h.closed() {
+		return false
+	}
+	without := maps.Clone(enabled)
+	without.Add(h.Spec.Capacity, -1)
+	for _, f := range p.ledger.reserves {
+		usable, limited := p.usable(without, f.resource)
+		if limited && !f.unused.IsZero() && h.Spec.Capacity[f.resource] > 0 && usable.Less(p.spokenFor(f.resource)) {
+			return true
+		}
+	}
+	return false
+}
