@@ -120,7 +120,7 @@ func (c *Core) noteUse(h *host) {
 	if !h.pool.supplied() {
 		return
 	}
-	if busy := len(h.tasks) > 0; busy && (h.EmptySince != 0 || !h.HadTasks) {
+	if busy := h.tenants() > 0; busy && (h.EmptySince != 0 || !h.HadTasks) {
 		h.EmptySince, h.HadTasks = 0, true
 		c.journal.hosts.changed(h)
 	} else if !busy {
@@ -207,7 +207,9 @@ func (c *Core) commitPass(p *pool, r *round) {
 	// The releases wait for the pass that follows the provider's acceptance, and so an error cancels them.
 	if !c.passAwaitsProvider(p) {
 		for _, planned := range r.outcome.Release {
-			c.releaseHost(c.hosts[planned.Name])
+			if planned.For == "" {
+				c.releaseHost(c.hosts[planned.Name])
+			}
 		}
 	}
 }

@@ -98,6 +98,9 @@ func (c *Core) moveLease(l *lease, next provision.Lease) {
 		c.dropLease(l)
 	case next.Stage == provision.Up && next.Expected != nil:
 		c.cameUp(h, l)
+	case next.Stage == provision.Failed && was.Stage == provision.Up && h != nil:
+		c.clearHost(h, fmt.Sprintf("host %s vanished at its provider", l.Host))
+		c.wantPass(h.pool)
 	}
 	if p := c.pool(l.Pool); p != nil {
 		c.followLease(p, was, next.Stage)
@@ -314,6 +317,9 @@ func (c *Core) listed(provider string, answer provision.Answer) {
 			c.noteListing(p, answer.Failure)
 		}
 	}
+	if answer.Failure == nil {
+		c.askAfterUnlisted(provider, answer.Hosts)
+	}
 	for _, found := range answer.Hosts {
 		if c.leases[found.Host] != nil {
 			continue
@@ -329,6 +335,23 @@ func (c *Core) listed(provider string, answer provision.Answer) {
 		l := c.addLease(stray)
 		c.journal.leases.changed(l)
 		c.scheduleLease(l, 0)
+	}
+}
+
+// askAfterUnlisted has the status asked of the bought hosts that a list lacks, unless an agent's silence
+// would tell. A provider's records may lag behind an order, so they are not held against it before its deadline.
+func (c *Core) askAfterUnlisted(provider string, listed []provision.Listed) {
+	there := make(map[provision.Listed]bool, len(listed))
+	for _, found := range listed {
+		there[found] = true
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.leases)) {
+		l, h := c.leases[name], c.hosts[name]
+		bought := l.Provider == provider && l.Stage == provision.Up && l.ID != "" && l.Deadline <= c.meta.Now
+		if bought && h != nil && !h.Agent && !there[provision.Listed{Host: name, ID: l.ID}] {
+			l.Unlisted = true
+			c.scheduleLease(l, 0)
+		}
 	}
 }
 

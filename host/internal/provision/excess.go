@@ -17,7 +17,7 @@ type ExcessHosts interface {
 // Judges have a say in releases.
 type Judges struct {
 	Strategy ExcessHosts
-	// Gate may keep a host that the strategy has chosen. Nil keeps none.
+	// Gate may keep a host that the strategy has chosen, unless that is yet to be bought. Nil keeps none.
 	Gate func(*Host) Veto
 }
 
@@ -67,7 +67,7 @@ func (o *Outcome) selectExcess(judges Judges) error {
 	f := o.fleet
 	var candidates []*Host
 	for _, h := range f.Hosts {
-		if h.For == "" && f.hindrance(h) == unhindered {
+		if f.hindrance(h) == unhindered {
 			candidates = append(candidates, h)
 		}
 	}
@@ -100,7 +100,7 @@ func (o *Outcome) judge(gate func(*Host) Veto, candidates []*Host, order []int, 
 			continue
 		}
 		var veto Veto
-		if gate != nil {
+		if gate != nil && h.For == "" {
 			veto = gate(h)
 		}
 		switch {

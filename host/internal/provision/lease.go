@@ -54,11 +54,13 @@ type Lease struct {
 	// Unsent is set while it is certain that the provider has not acted on the
 	// present stage. It is not stored: after a restart nothing is certain.
 	Unsent bool `json:"-"`
+	// Unlisted is set from when the provider's list lacks a host that is Up until its status has been asked.
+	Unlisted bool `json:"-"`
 }
 
 // Stored returns a copy with only what a restart may rely on.
 func (l Lease) Stored() *Lease {
-	l.Unsent = false
+	l.Unsent, l.Unlisted = false, false
 	return &l
 }
 
@@ -71,7 +73,7 @@ func (l Lease) Op() Op {
 	switch {
 	case l.Stage == Ordered && l.Unsent:
 		return OpCreate
-	case l.Coming():
+	case l.Coming(), l.Stage == Up && l.Unlisted:
 		return OpStatus
 	case l.Stage == Releasing:
 		return OpRelease
@@ -96,6 +98,8 @@ func (l Lease) After(op Op, answer Answer) Lease {
 	switch {
 	case op == OpRelease:
 		return l.afterRelease(answer.Failure)
+	case l.Stage == Up && l.Unlisted:
+		return l.afterInquiry(answer)
 	case !l.Coming():
 		return l
 	case answer.Failure != nil:
@@ -112,6 +116,14 @@ func (l Lease) After(op Op, answer Answer) Lease {
 	case Absent:
 		// A host that was accepted and is not there yet, or any more, is left to its deadline.
 		l.Unsent = l.Stage == Ordered
+	}
+	return l
+}
+
+// afterInquiry gives a host up only on the provider's clear word. Otherwise the next list raises the question again.
+func (l Lease) afterInquiry(answer Answer) Lease {
+	if l.Unlisted = false; answer.Failure == nil && (answer.State == Absent || answer.State == Broken) {
+		return l.Fail(&Failure{Fatal, cmp.Or(answer.Message, "the provider no longer has it")})
 	}
 	return l
 }

@@ -3,7 +3,6 @@ package provision
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -104,9 +103,7 @@ func plausible(size api.Resources, flavor *api.Flavor) api.Resources {
 }
 
 func (m *Market) model(flavor *api.Flavor, size api.Resources) *api.Host {
-	labels := api.Labels{api.FlavorLabel: flavor.Name}
-	maps.Copy(labels, flavor.Labels)
-	return &api.Host{Kind: api.KindHost, Pool: m.Pool, Capacity: size, Labels: labels, Grace: new(api.Never)}
+	return &api.Host{Kind: api.KindHost, Pool: m.Pool, Capacity: size, Labels: flavor.HostLabels(), Grace: new(api.Never)}
 }
 
 // host returns a host of the offer, without a name.

@@ -20,7 +20,7 @@ var ErrLimit = errors.New("the pool is at its limit")
 
 // Outcome is what a pass proposes, apart from the Fleet's Bought.
 type Outcome struct {
-	// Release is in the strategy's order.
+	// Release is in the strategy's order. With no grace it may have a host that was bought for one spare entry, which then found room on another's.
 	Release []*Host
 	// Limited is what the pool's limits kept it from buying, and Err what cancelled the releases.
 	Limited, Err error

@@ -50,9 +50,10 @@ func (f *Fleet) simulate() (short []shortage) {
 	var able []*berth
 	for n, entry := range f.Settings.Spare {
 		size := f.layout.Vector(entry.Size)
+		sizeless := slices.Max(size) == 0
 		able = able[:0]
 		for i := range berths {
-			if b := &berths[i]; b.room.Holds(size) > 0 {
+			if b := &berths[i]; b.room.Holds(size) > 0 || sizeless && b.room.Slots > 0 {
 				b.rank(size, ranked)
 				able = append(able, b)
 			}
