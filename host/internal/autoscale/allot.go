@@ -76,10 +76,14 @@ func (j *Job) Allotment(o *Offer) api.Allotment {
 
 // TaskSize returns what each task takes of a host's capacity. That is real, so a whole host goes by its real size.
 func (j *Job) TaskSize(o *Offer) api.Resources {
-	if !o.WholeHost {
-		return j.Allotment(o).Size
+	if o.WholeHost {
+		return j.size(func(r int) api.Quantity { return roundDown(r, o.Real[r]) })
 	}
-	return j.size(func(r int) api.Quantity { return roundDown(r, o.Real[r]) })
+	size := j.Allotment(o).Size
+	if o.Room == nil {
+		return size
+	}
+	return j.size(func(r int) api.Quantity { return min(size[names[r]], roundDown(r, o.Room[r])) })
 }
 
 func (j *Job) size(scaled func(r int) api.Quantity) api.Resources {

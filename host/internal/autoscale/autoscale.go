@@ -38,7 +38,9 @@ type Pool struct {
 	Buys    bool
 	Flavors []*api.Flavor
 	// Hosts are the capacities of those that the job may use. In a shared pool they can hold a request too.
-	Hosts      []api.Resources
+	Hosts []api.Resources
+	// Learned is, by flavor, the amounts in which its hosts had less than the calculator predicted.
+	Learned    map[string]api.Resources
 	Calculator sizing.Calculator
 }
 
@@ -51,6 +53,8 @@ type Offer struct {
 	// Ceiling is what rounding must not take the size above.
 	Ceiling   Vector
 	WholeHost bool
+	// Room, if set, is all that a host has for a task that asks for more.
+	Room *Vector
 }
 
 // Decision is an offer to take, or the reason for taking none.
@@ -72,11 +76,13 @@ func Decide(job *Job, pool *Pool) Decision {
 	if job.fixed() {
 		return Decision{NoChange: api.NoChangeFixedSize, Reason: "min equals max"}
 	}
-	return decide(job, pool, job.Min, job.Max)
+	return trimmed(job, pool, decide(job, pool, job.Min, job.Max, *pool.Settings.Damping))
 }
 
 // Suggest returns what a job should become if it had no limits.
-func Suggest(job *Job, pool *Pool) Decision { return decide(job, pool, leastSuggested, mostSuggested) }
+func Suggest(job *Job, pool *Pool) Decision {
+	return decide(job, pool, leastSuggested, mostSuggested, *pool.Settings.Damping)
+}
 
 // Halfway is Decide, going no further than halfway to an allotment that was refused.
 func Halfway(job *Job, pool *Pool, refused api.Allotment) Decision {
@@ -88,10 +94,16 @@ func Halfway(job *Job, pool *Pool, refused api.Allotment) Decision {
 	}
 	least := Layout{min(now.Count, half.Count), job.Min.Groups, now.Size.atMost(half.Size)}
 	most := Layout{max(now.Count, half.Count), job.Max.Groups, now.Size.atLeast(half.Size)}
-	return decide(job, pool, least, most)
+	d := decide(job, pool, least, most, *pool.Settings.Damping)
+	if d.NoChange == api.NoChangeTooSimilar {
+		// A step in the count alone restarts no task, so however small it is, it is worth taking.
+		least.Size, most.Size = now.Size, now.Size
+		d = decide(job, pool, least, most, 0)
+	}
+	return trimmed(job, pool, d)
 }
 
-func decide(job *Job, pool *Pool, least, most Layout) Decision {
+func decide(job *Job, pool *Pool, least, most Layout, damping float64) Decision {
 	if job.Flux != "" {
 		return Decision{NoChange: api.NoChangeInFlux, Reason: job.Flux}
 	}
@@ -110,7 +122,7 @@ func decide(job *Job, pool *Pool, least, most Layout) Decision {
 	if d.NoChange != "" {
 		return d
 	}
-	if damping := *pool.Settings.Damping; s.similar(d.Best, current, damping) {
+	if s.similar(d.Best, current, damping) {
 		d.NoChange, d.Reason = api.NoChangeTooSimilar, fmt.Sprintf("the best offer is within %s of the present cost and totals", percent(damping))
 	} else {
 		d.Reason = job.loadWords(current, pool.Settings)
@@ -122,13 +134,12 @@ func decide(job *Job, pool *Pool, least, most Layout) Decision {
 func Fit(job *Job, pool *Pool) Decision {
 	s := newSearch(job, pool, job.Min, job.Max)
 	if !job.fixed() {
-		return s.run(s.currentRealSize(), withNoFailure)
+		return trimmed(job, pool, s.run(s.currentRealSize(), withNoFailure))
 	}
-	only := job.Min
 	if job.FollowsItsSize() {
-		only.Size = job.Current.Size
+		return s.take(Layout{job.Min.Count, job.Min.Groups, job.Current.Size}, s.currentRealSize())
 	}
-	return s.take(only, s.currentRealSize())
+	return trimmed(job, pool, s.take(job.Min, s.currentRealSize()))
 }
 
 // fixed reports whether min equals max. Limits without sizes are equal in size.

@@ -128,3 +128,35 @@ func TestSamplesCountOnceAndLeaveTheWindow(t *testing.T) {
 	later := usage.Summarize(tasks, now.Add(3*hour), 12*hour)
 	assert.Equal(t, Summary{Samples: [resources]int{1}, Mean: Vector{4}, Silent: [resources][]int{{0}, {0, 1}, {0, 1}}}, later)
 }
+
+func TestATaskTakesNoMoreThanItsFlavorReallyHas(t *testing.T) {
+	pool := &Pool{Settings: defaults(), Calculator: loader(t, api.RuntimeBuiltin, "eks")(t, ""), Flavors: []*api.Flavor{
+		{Name: "m5.xlarge", Size: node(4, 16), Slots: 58},
+	}}
+	job := web(nil)
+	job.Usage.Mean[cpu] = 0.8
+	cores := func() [2]api.Quantity {
+		best := Decide(job, pool).Best
+		return [2]api.Quantity{job.Allotment(best).Size[api.CPU], job.TaskSize(best)[api.CPU]}
+	}
+	assert.Equal(t, [2]api.Quantity{4000, 3920}, cores())
+
+	pool.Learned = map[string]api.Resources{"m5.xlarge": {api.CPU: 3500 * api.Milli}}
+	assert.Equal(t, [2]api.Quantity{4000, 3500}, cores())
+
+	pool.WholeHost = true
+	assert.Equal(t, [2]api.Quantity{4000, 3500}, cores())
+
+	pool.WholeHost, pool.Flavors = false, append(pool.Flavors, &api.Flavor{Name: "m5.2xlarge", Size: node(8, 32), Slots: 58})
+	job.Max.Size[cpu] = 4
+	assert.Equal(t, [2]api.Quantity{4000, 4000}, cores(), "a larger flavor holds it all")
+}
+
+func TestASelectorChoosesTheDisk(t *testing.T) {
+	pool := &Pool{Settings: defaults(), WholeHost: true, Calculator: loader(t, api.RuntimeBuiltin, "identity")(t, ""), Flavors: []*api.Flavor{
+		{Name: "slow", Size: node(2, 8), DiskSpeed: api.DiskSlow}, {Name: "fast", Size: node(4, 16), DiskSpeed: api.DiskFast},
+	}}
+	job := web(nil)
+	job.Selector = api.Selector{api.DiskSpeedLabel: {"fast"}}
+	assert.Equal(t, node(4, 16), job.Allotment(Decide(job, pool).Best).Size)
+}

@@ -75,7 +75,7 @@ func (s *search) lowest(size Vector) Vector {
 			flavor, least = sh.flavor, cost
 		}
 	}
-	return s.calculator.convert(sdk.AskLowestRealSizes, []query{{size, flavor}})[0]
+	return s.asLearned(flavor, s.calculator.convert(sdk.AskLowestRealSizes, []query{{size, flavor}})[0])
 }
 
 // run returns the best offer for a job whose present tasks each need some real size.
@@ -135,7 +135,7 @@ func (s *search) request(candidates []candidate) {
 		candidates[i].Size, candidates[i].yield = queries[i].size, yields[i]
 	}
 	for i := range whole {
-		whole[i].real = yields[len(candidates)+i]
+		whole[i].real = s.asLearned(whole[i].flavor, yields[len(candidates)+i])
 	}
 }
 
@@ -159,20 +159,14 @@ func (s *search) suitable() (all []shelf) {
 	}
 	for _, capacity := range s.pool.Hosts {
 		if amounts := s.calculator.layout.Vector(capacity); s.calculator.holdsFixed(amounts) {
-			all = append(all, shelf{size: s.calculator.vector(amounts)})
+			all = append(all, shelf{size: s.calculator.vector(amounts), flavor: sdk.NoFlavor})
 		}
 	}
 	return all
 }
 
-// selects reports whether a selector matches the hosts of a flavor, which also have a label with its name.
 func selects(selector api.Selector, flavor *api.Flavor) bool {
-	if _, byName := selector[api.FlavorLabel]; !byName {
-		return selector.Matches(flavor.Labels)
-	}
-	labels := api.Labels{api.FlavorLabel: flavor.Name}
-	maps.Copy(labels, flavor.Labels)
-	return selector.Matches(labels)
+	return len(selector) == 0 || selector.Matches(flavor.HostLabels())
 }
 
 // offerRequest offers a candidate's own request, if anything can hold it.
@@ -217,7 +211,7 @@ func (s *search) offer(c *candidate, size, yield, ceiling Vector) {
 	}
 	met, cheaper := fulfilment(yield, c.need), cost < best.Cost-tolerance
 	if best.Count == 0 || met > best.Fulfilment+tolerance || cheaper && met >= best.Fulfilment-tolerance {
-		*best = Offer{Layout{c.Count, c.Groups, size}, yield, met, cost, ceiling.atMost(s.most.Size), s.pool.WholeHost}
+		*best = Offer{Layout{c.Count, c.Groups, size}, yield, met, cost, ceiling.atMost(s.most.Size), s.pool.WholeHost, nil}
 	}
 }
 

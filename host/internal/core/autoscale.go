@@ -24,8 +24,8 @@ type Proposal struct {
 	halvings int
 }
 
-// maxHalvings bounds how often a refused step is halved and proposed again.
-const maxHalvings = 6
+// maxHalvings bounds how often a refused step is halved and proposed again. It brings the longest down to one task.
+const maxHalvings = 14
 
 // followScaling keeps a job's scaling in step with its definition, and forgets its samples if they are stale.
 func (c *Core) followScaling(j *job, stale bool) {

@@ -32,7 +32,7 @@ func scaled(leastCount, mostCount int, leastCores, mostCores api.Quantity) *api.
 }
 
 func (w scaler) deploy(job *api.Job) api.Change {
-	spec, err := w.Deploy(normal(w.t, job).(*api.Job))
+	spec, err := w.Deploy(normal(w.t, job).(*api.Job), nil)
 	require.NoError(w.t, err)
 	outcome, err := w.Put(spec, false)
 	require.NoError(w.t, err)
@@ -236,7 +236,7 @@ func TestWhatStopsAResize(t *testing.T) {
 	w.SetCalculator(api.DefaultPool, brokenCalculator{}, "broken")
 	assert.Equal(t, api.NoChangeCalculatorFailed, w.use(800).NoChange)
 	assert.Equal(t, api.Unchanged, w.deploy(job), "an unchanged job needs no calculator")
-	_, err := w.Deploy(normal(t, scaled(3, 10, 2, 2)).(*api.Job))
+	_, err := w.Deploy(normal(t, scaled(3, 10, 2, 2)).(*api.Job), nil)
 	assert.ErrorIs(t, err, api.ErrUnavailable)
 	assert.Len(t, w.running(), 2)
 }

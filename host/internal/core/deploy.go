@@ -1,8 +1,10 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/autoscale"
@@ -10,14 +12,10 @@ import (
 
 // Deploy returns a normalized job that has autoscale with the count and size
 // that it is to be Put with. Unless its limits have changed, those are the ones it has.
-func (c *Core) Deploy(given *api.Job) (*api.Job, error) {
-	p := c.pool(given.Pool)
-	if p == nil {
-		// Put refuses it, or it is a dry run that would create the pool.
-		return given, nil
-	}
+// The drafted objects count as written, as a dry run needs; a nil one as deleted.
+func (c *Core) Deploy(given *api.Job, drafted map[api.Ref]api.Object) (*api.Job, error) {
 	scaled := autoscale.NewJob(given)
-	if j := c.jobs[given.Name]; j != nil && j.pool == p {
+	if j := c.jobs[given.Name]; j != nil && j.Spec.Pool == given.Pool {
 		now := allotmentOf(j.Spec)
 		scaled.Resume(now, j.flavorCounts())
 		if scaled.Scaled(now.Size) && !scaled.FollowsItsSize() && (sameLimits(j.Spec, given) || j.keepsTarget(given)) {
@@ -25,7 +23,11 @@ func (c *Core) Deploy(given *api.Job) (*api.Job, error) {
 			return withAllotment(given, now, scaled.Keep(j.Spec.Size)), nil
 		}
 	}
-	pool := c.scalingPool(p, given)
+	pool := c.draftedPool(given, drafted)
+	if pool == nil {
+		// Put refuses it.
+		return given, nil
+	}
 	if len(pool.Flavors) == 0 {
 		// Like any other job, it may wait for a host that is yet to come.
 		pool.Hosts = []api.Resources{unlimited(given.Size)}
@@ -92,26 +94,70 @@ func (j *job) flavorCounts() map[string]int {
 	return counts
 }
 
-func (p *pool) scaling() *api.AutoscaleSettings {
-	if p.spec.Autoscaling == nil {
-		return defaultScaling
-	}
-	return p.spec.Autoscaling
-}
+func (p *pool) scaling() *api.AutoscaleSettings { return cmp.Or(p.spec.Autoscaling, defaultScaling) }
 
 var defaultScaling = new(api.AutoscaleSettings).WithDefaults()
 
-func (c *Core) scalingPool(p *pool, spec *api.Job) *autoscale.Pool {
-	offered := &autoscale.Pool{Settings: p.scaling(), Flavors: c.flavorsOf(p), Calculator: p.supply.calculator}
-	if supply := p.spec.Provisioning; supply != nil {
-		offered.WholeHost, offered.Buys = supply.WholeHost, supply.Provider != ""
+func (c *Core) scalingPool(p *pool, job *api.Job) *autoscale.Pool {
+	offered := offeredBy(p.spec, &p.supply, c.flavorsOf(p))
+	offered.Hosts = p.capacitiesFor(job, nil)
+	return offered
+}
+
+func offeredBy(spec *api.Pool, s *supply, flavors []*api.Flavor) *autoscale.Pool {
+	offered := &autoscale.Pool{Settings: cmp.Or(spec.Autoscaling, defaultScaling), Flavors: flavors, Learned: s.Flavors.Sizes(), Calculator: s.calculator}
+	if spec.Provisioning != nil {
+		offered.WholeHost, offered.Buys = spec.Provisioning.WholeHost, spec.Provisioning.Provider != ""
 	}
+	return offered
+}
+
+// capacitiesFor lists those of the hosts that a job may use, apart from the drafted.
+func (p *pool) capacitiesFor(job *api.Job, drafted map[api.Ref]api.Object) (capacities []api.Resources) {
 	for _, h := range p.hosts {
-		if h != nil && !h.Down && spec.Selector.Matches(h.Spec.Labels) {
-			offered.Hosts = append(offered.Hosts, h.Spec.Capacity)
+		if h == nil || h.Down || !job.Selector.Matches(h.Spec.Labels) {
+			continue
+		}
+		if _, replaced := drafted[h.Spec.Ref()]; !replaced {
+			capacities = append(capacities, h.Spec.Capacity)
+		}
+	}
+	return capacities
+}
+
+// draftedPool is scalingPool with the drafted pool, flavors and hosts in place of the core's. It is nil if there is no such pool.
+func (c *Core) draftedPool(job *api.Job, drafted map[api.Ref]api.Object) *autoscale.Pool {
+	p := cmp.Or(c.pool(job.Pool), &pool{supply: supply{suppliers: builtinSuppliers}})
+	spec, _ := drafted[api.Ref{Kind: api.KindPool, Name: job.Pool}].(*api.Pool)
+	if spec = cmp.Or(spec, p.spec); spec == nil {
+		return nil
+	}
+	if len(drafted) == 0 {
+		return c.scalingPool(p, job)
+	}
+	offered := offeredBy(spec, &p.supply, c.draftedFlavors(spec, drafted))
+	offered.Hosts = p.capacitiesFor(job, drafted)
+	for _, object := range drafted {
+		if h, ok := object.(*api.Host); ok && h.Pool == job.Pool && job.Selector.Matches(h.Labels) {
+			offered.Hosts = append(offered.Hosts, h.Capacity)
 		}
 	}
 	return offered
+}
+
+func (c *Core) draftedFlavors(spec *api.Pool, drafted map[api.Ref]api.Object) (flavors []*api.Flavor) {
+	for _, f := range c.flavors.Scan {
+		if _, replaced := drafted[f.spec.Ref()]; !replaced {
+			flavors = append(flavors, f.spec)
+		}
+	}
+	for _, object := range drafted {
+		if f, ok := object.(*api.Flavor); ok {
+			flavors = append(flavors, f)
+		}
+	}
+	slices.SortFunc(flavors, func(a, b *api.Flavor) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.DeleteFunc(flavors, func(f *api.Flavor) bool { return !spec.Provisioning.Uses(f.Name) })
 }
 
 // flux says what is still changing in a job, if anything is.

@@ -58,7 +58,11 @@ func (d *draft) deploy(ctx context.Context, object api.Object) (_ api.Object, re
 	if !autoscaled(object) {
 		return object, nil
 	}
-	if err := d.do(ctx, func() { object, refusal = d.state.Core.Deploy(object.(*api.Job)) }); err != nil {
+	var drafted map[api.Ref]api.Object
+	if d.dryRun {
+		drafted = d.objects
+	}
+	if err := d.do(ctx, func() { object, refusal = d.state.Core.Deploy(object.(*api.Job), drafted) }); err != nil {
 		return nil, err
 	}
 	return object, refusal
@@ -66,8 +70,9 @@ func (d *draft) deploy(ctx context.Context, object api.Object) (_ api.Object, re
 
 // untilDeploy counts the items that can be judged together. The core deploys a
 // job by its pool and flavors, so all that comes before the job is committed first.
-func untilDeploy(items []*item) int {
-	if at := slices.IndexFunc(items[1:], func(it *item) bool { return autoscaled(it.object) }); at >= 0 {
+// A dry run commits nothing, and shows the core its draft.
+func (r *request) untilDeploy(items []*item) int {
+	if at := slices.IndexFunc(items[1:], func(it *item) bool { return autoscaled(it.object) }); at >= 0 && !r.dryRun {
 		return at + 1
 	}
 	return len(items)

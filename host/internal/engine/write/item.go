@@ -34,6 +34,7 @@ type item struct {
 	ref api.Ref
 	// object is nil for a deletion, and for a change to a host.
 	object     api.Object
+	asked      *scale
 	hostChange *api.HostChange
 	module     []byte
 	force      bool
@@ -71,6 +72,7 @@ func prepare(user api.User, write Write) item {
 			it.ref = write.Object.Ref()
 		}
 		it.object, it.module, it.err = normalize(write.Object)
+		it.asked = askedScale(write.Object)
 	}
 	if it.err == nil {
 		it.err = access.Write(user, it.ref)

@@ -56,6 +56,7 @@ func (d *draft) stagePut(ctx context.Context, s *step) error {
 	if err != nil {
 		return err
 	}
+	s.warnings = s.item.asked.overruled(object)
 	if s.change = d.changeOf(s.old, object); s.change == api.Unchanged {
 		if s.item.ref.Kind == api.KindStrategy {
 			s.warnings = d.strategies.Behind(s.item.ref.Name)
@@ -73,6 +74,9 @@ func (d *draft) stagePut(ctx context.Context, s *step) error {
 		d.upload(spec, s.item.module)
 		return d.edit(s, func(e *catalog.Edit) error { return e.PutStrategy(ctx, spec) })
 	case *api.Pool:
+		if err := d.warnOfOwnHosts(ctx, s, spec); err != nil {
+			return err
+		}
 		s.put = spec
 		return d.edit(s, func(e *catalog.Edit) error { return e.PutPool(ctx, spec.Name, s.item.object.(*api.Pool).Strategies) })
 	}

@@ -111,7 +111,7 @@ func (r *request) run(ctx context.Context, items []item) (err error) {
 func (r *request) rounds(ctx context.Context, items []*item) error {
 	defer func() { r.owners.unlock(r.held) }()
 	for size := len(items); len(items) > 0; {
-		size = untilDeploy(items[:min(size, len(items))])
+		size = r.untilDeploy(items[:min(size, len(items))])
 		settled, err := r.round(ctx, items[:size])
 		if err != nil {
 			return err
