@@ -90,7 +90,7 @@ type Result struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Restarts lists the indexes of the job's tasks that the change stops or replaces.
 	Restarts []int `json:"restarts,omitempty"`
-	// Reschedule names the reservations that gave way to this one.
+	// Reschedule names the reservations that gave way to this one or, in a dry run of a host, the tasks that would.
 	Reschedule
 	// Status is a job's, after ApplyOptions.Wait.
 	Status *JobStatus `json:"status,omitempty"`

@@ -65,6 +65,9 @@ func newAgenda() agenda { return agenda{byTime: newTree(alarm.before), times: ma
 
 // set replaces a subject's alarm. Zero and api.Forever are none.
 func (a *agenda) set(s subject, at api.Time) {
+	if a.times[s] == at {
+		return
+	}
 	if a.cancel(s); at != 0 && at != api.Forever {
 		a.byTime.Set(alarm{at, s})
 		a.times[s] = at

@@ -52,7 +52,7 @@ func (c *Core) ring(s subject) {
 	case remnantAlarm:
 		c.remnantIsDue(c.hosts[s.name], s.number)
 	case blockedAlarm:
-		c.reconsider(c.hosts[s.name])
+		c.retry(c.hosts[s.name])
 	case callAlarm, bootAlarm, giveBackAlarm:
 		c.ringLease(s.kind, c.leases[s.name])
 	case buyAlarm:

@@ -1,10 +1,15 @@
 package core
 
 import (
-	"cmp"
+	"maps"
+	"math"
 	"slices"
+	"sort"
+
+	"github.com/tidwall/btree"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/record"
 )
 
 // stretch is the next unbroken time in which a reservation holds some amount.
@@ -29,29 +34,55 @@ func (f *follower) stretchOf(amount api.Totals) stretch {
 	return stretch{from, until, from <= now.Add(f.pool.lead())}
 }
 
-// covers says when a reservation covers each of its tasks, the oldest first. At other times a task borrows.
+// covers says when a reservation covers each of its tasks: when it holds enough
+// for that task and all older ones. At other times a task borrows.
 type covers struct {
-	// whole is for all of them together, and mixed is set if some task has a cover of its own.
-	whole        stretch
-	mixed, stale bool
+	// running are the tasks that count as used, by allocation. The tiers, at least one, divide them up.
+	running btree.Map[uint64, *record.Task]
+	tiers   []tier
+	stale   bool
 	// rose is set if the reservation may have more to give than when its lines were parked.
 	rose bool
 }
 
-func (t *task) covered() *stretch { return cmp.Or(t.cover, &t.job.follower.whole) }
+// tier is the tasks from an allocation up to the next tier's, which are covered alike.
+type tier struct {
+	first uint64
+	// older is what the tasks before it hold.
+	older api.Totals
+	cover stretch
+}
 
-func (f *follower) outdateCovers() {
+func uncovered() []tier { return []tier{{older: api.Totals{}, cover: stretch{from: api.Forever}}} }
+
+func (cv *covers) tierOf(allocation uint64) int {
+	return sort.Search(len(cv.tiers), func(i int) bool { return cv.tiers[i].first > allocation }) - 1
+}
+
+func (t *task) covered() *stretch {
+	f := t.job.follower
+	return &f.tiers[f.tierOf(t.Allocation)].cover
+}
+
+func (f *follower) countCovered(t *record.Task, n int) {
+	if n > 0 {
+		f.running.Set(t.Allocation, t)
+	} else {
+		f.running.Delete(t.Allocation)
+	}
+	for _, later := range f.tiers[f.tierOf(t.Allocation)+1:] {
+		later.older.Add(t.Size, n)
+	}
 	if !f.stale {
 		f.stale, f.pool.staleCovers = true, append(f.pool.staleCovers, f)
 	}
 }
 
-// refreshCovers is put off until a preemption needs it, and mostly finds that nothing has changed.
+// refreshCovers is put off until a preemption needs it.
 func (p *pool) refreshCovers() {
 	for _, f := range p.staleCovers {
-		if f.stale = false; f.mixed || f.whole != f.stretchOf(f.used) {
-			f.workOutCovers(func(h *host) { p.fleet.Touch(h.Host) })
-		}
+		f.stale = false
+		f.workOutCovers(func(h *host) { p.fleet.Touch(h.Host) })
 	}
 	p.staleCovers = p.staleCovers[:0]
 }
@@ -64,30 +95,59 @@ func (f *follower) cover() {
 	})
 }
 
+// workOutCovers visits only the tasks whose cover changes, and those at the ends of each tier.
 func (f *follower) workOutCovers(changed func(*host)) {
-	var tasks []*task
-	for j := range f.jobs {
-		for t := range j.started() {
-			if t.host != nil && t.Stop == nil {
-				tasks = append(tasks, t)
+	var tiers []tier
+	bounds := append(f.tiers, tier{first: math.MaxUint64, older: f.used})
+	for i, old := range f.tiers {
+		parts := append(f.split(old, bounds[i+1]), bounds[i+1])
+		for k, part := range parts[:len(parts)-1] {
+			if tiers = append(tiers, part); part.cover != old.cover {
+				f.running.Ascend(part.first, func(allocation uint64, t *record.Task) bool {
+					if allocation < parts[k+1].first {
+						changed(f.core.hosts[t.Host])
+					}
+					return allocation < parts[k+1].first
+				})
 			}
 		}
 	}
-	slices.SortFunc(tasks, func(a, b *task) int { return cmp.Compare(a.Allocation, b.Allocation) })
-	before := f.whole
-	f.whole, f.mixed = f.stretchOf(f.used), false
-	sum, last := api.Totals{}, &stretch{}
-	for i, t := range tasks {
-		sum.Add(t.Size, 1)
-		// A larger sum is covered no better, so from here on all are like the whole.
-		if i == 0 || *last != f.whole {
-			last = new(f.stretchOf(sum))
-		}
-		if *cmp.Or(t.cover, &before) != *last {
-			changed(t.host)
-		}
-		if t.cover = nil; *last != f.whole {
-			t.cover, f.mixed = last, true
-		}
+	if f.tiers = slices.CompactFunc(tiers, func(a, b tier) bool { return a.cover == b.cover }); len(tiers) == 0 {
+		f.tiers = uncovered()
 	}
+	f.tiers[0].first = 0
+}
+
+// split cuts a tier where its tasks' covers now differ. A larger sum is covered
+// no better, so all the tasks between two that are covered alike are too.
+func (f *follower) split(old, next tier) (parts []tier) {
+	sum, last := maps.Clone(old.older), f.stretchOf(next.older)
+	f.running.Ascend(old.first, func(allocation uint64, t *record.Task) bool {
+		if allocation >= next.first {
+			return false
+		}
+		part := tier{first: allocation, older: maps.Clone(sum)}
+		sum.Add(t.Size, 1)
+		part.cover = f.stretchOf(sum)
+		if parts = append(parts, part); part.cover == old.cover && part.cover != last {
+			parts = append(parts, f.tail(old.cover, next)...)
+			return false
+		}
+		return part.cover != last
+	})
+	return parts
+}
+
+// tail returns a tier for each task before the next tier, back to one that still has its cover.
+func (f *follower) tail(cover stretch, next tier) (parts []tier) {
+	sum := maps.Clone(next.older)
+	f.running.Descend(next.first-1, func(allocation uint64, t *record.Task) bool {
+		now := f.stretchOf(sum)
+		if sum.Add(t.Size, -1); now != cover {
+			parts = append(parts, tier{allocation, maps.Clone(sum), now})
+		}
+		return now != cover
+	})
+	slices.Reverse(parts)
+	return parts
 }

@@ -83,3 +83,27 @@ func (c *Core) Domains() (domains [][]string) {
 	}
 	return domains
 }
+
+// StaleCovers names the tasks whose cover is not what the sum of all older tasks of their reservation gives.
+func (c *Core) StaleCovers() (names []string) {
+	var tasks []*task
+	for _, h := range c.hosts {
+		h.pool.refreshCovers()
+		tasks = append(tasks, h.tasks...)
+	}
+	slices.SortFunc(tasks, func(a, b *task) int { return int(a.Allocation) - int(b.Allocation) })
+	sums := map[*follower]api.Totals{}
+	for _, t := range tasks {
+		f := t.job.follower
+		if f == nil || t.Stop != nil {
+			continue
+		}
+		if sums[f] == nil {
+			sums[f] = api.Totals{}
+		}
+		if sums[f].Add(t.Size, 1); *t.covered() != f.stretchOf(sums[f]) {
+			names = append(names, api.TaskName(t.Job, t.index))
+		}
+	}
+	return names
+}

@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -68,6 +67,7 @@ func (c *Core) follow(j *job) {
 		p.followers[name] = append(p.followers[name], &follower{
 			core: c, pool: p, name: name, sponsor: j.Sponsor,
 			jobs: map[*job]struct{}{}, lines: map[*line]struct{}{}, used: api.Totals{}, promised: api.Totals{},
+			covers: covers{tiers: uncovered()},
 		})
 		c.agenda.setBy(p.followAlarm(name), c.meta.Now)
 	}
@@ -95,7 +95,7 @@ func (c *Core) unfollow(j *job) {
 
 func (j *job) countRunning(n int) {
 	for t := range j.started() {
-		if t.cover = nil; t.host != nil {
+		if t.host != nil {
 			j.follower.count(t.Task, n)
 		}
 	}
@@ -104,7 +104,7 @@ func (j *job) countRunning(n int) {
 func (f *follower) count(t *record.Task, n int) {
 	if f != nil && t.Stop == nil {
 		f.used.Add(t.Size, n)
-		f.outdateCovers()
+		f.countCovered(t, n)
 		f.unsettle()
 	}
 }
@@ -130,55 +130,6 @@ func (f *follower) dropLine(l *line) {
 	if f != nil {
 		delete(f.lines, l)
 	}
-}
-
-// wanting returns all that the follower has and is promised, with n more tasks of a size.
-func (f *follower) wanting(size api.Resources, n int) api.Totals {
-	total := maps.Clone(f.used)
-	for name, amount := range f.promised {
-		total[name] = total[name].Add(amount.Quantity(), 1)
-	}
-	total.Add(size, n)
-	return total
-}
-
-// entitledFrom reports whether the job's reservation has room for its next tasks
-// within the lead, and from when; zero is now.
-func (j *job) entitledFrom() (start api.Time, entitled bool) {
-	if j.follower == nil {
-		return 0, false
-	}
-	s := j.follower.stretchOf(j.follower.wanting(j.Spec.Size, j.atOnce()))
-	return s.from, s.imminent
-}
-
-// entitled reports whether the job's next decision rests on its reservation.
-func (j *job) entitled() bool {
-	if j.reservedClaims > 0 {
-		return true
-	}
-	_, entitled := j.entitledFrom()
-	return entitled
-}
-
-// rerank moves a line to where its reservation now puts it, and reports whether that is elsewhere.
-func (p *pool) rerank(l *line) bool {
-	if l.key.follower == nil || l.reserved == l.head.entitled() {
-		return false
-	}
-	l.reserved = !l.reserved
-	p.queue.wake(l)
-	return true
-}
-
-func (f *follower) rerank() {
-	f.unsettled = false
-	for l := range f.lines {
-		if !f.pool.rerank(l) && l.reserved && f.rose {
-			f.pool.queue.wake(l)
-		}
-	}
-	f.rose = false
 }
 
 func (f *follower) sortedJobs() []*job {
@@ -235,33 +186,11 @@ func (f *follower) awaits(b *reservation.Booking) bool {
 	kills := f.pool.killsOnExpiry() && b.Spec.Period == 0
 	for j := range f.jobs {
 		until := max(j.Created, b.Spec.Deadline.Time()).Add(b.Spec.Period)
-		if j.Finished == 0 && (kills || j.line != nil) && b.NextChange(*f.pool.now) <= until {
+		// What the reservation shelters may have to give way to a waiting task once it ends.
+		shelters := j.holding > 0 && f.pool.pending > 0
+		if j.Finished == 0 && (kills || shelters || j.line != nil) && b.NextChange(*f.pool.now) <= until {
 			return true
 		}
 	}
 	return false
-}
-
-// whyUnreserved says why a job's reservation does not help its next tasks, if it does not.
-func (j *job) whyUnreserved() string {
-	f := j.follower
-	if f == nil {
-		return ""
-	}
-	b, s := f.booking(), f.stretchOf(f.wanting(j.Spec.Size, j.atOnce()))
-	switch {
-	case b == nil:
-		return fmt.Sprintf("reservation %s has ended", f.name)
-	case s.imminent:
-		return ""
-	case s.from != api.Forever:
-		return fmt.Sprintf("reservation %s has room for it from %s", f.name, s.from)
-	}
-	peak := b.Object(*j.pool.now, false).Status.Peak
-	for _, name := range sortedNames(j.Spec.Size) {
-		if j.Spec.Size[name] > 0 && peak[name] == (api.Total{}) {
-			return fmt.Sprintf("reservation %s books no %s, so it cannot cover the job", f.name, name)
-		}
-	}
-	return fmt.Sprintf("reservation %s has no more room for it", f.name)
 }

@@ -298,6 +298,7 @@ func (m *turmoil) Check(t *rapid.T) {
 	for key, task := range w.seen.tasks {
 		m.checkTask(t, key, task)
 	}
+	require.Empty(t, w.StaleCovers())
 	for name, job := range w.seen.jobs {
 		m.checkWaiter(t, job)
 		_, err := w.Explain(name, -1)

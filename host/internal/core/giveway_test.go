@@ -426,3 +426,57 @@ func TestLosingAHostRepairsThePlan(t *testing.T) {
 	assert.False(t, w.seen.bookings["old"].Evicted())
 	assert.True(t, slices.ContainsFunc(w.events, func(e api.Event) bool { return e.Type == api.EventEvicted }))
 }
+
+func TestADryRunOfAHostNamesItsVictimsAndChangesNothing(t *testing.T) {
+	w := fleet(t, api.Resources{api.CPU: 8 * api.One, api.GPU: 2 * api.One}, cpu(1))
+	w.arrive(
+		&api.Job{Name: "gang", Count: new(2), Gang: true, MaxPerHost: 1, Size: cpu(1)},
+		&api.Job{Name: "train", Count: new(2), Size: gpu(api.One)},
+		&api.Job{Name: "web", Size: cpu(4)},
+		&api.Job{Name: "db", Size: cpu(2)},
+	)
+	w.SetDecisionGate(protecting("db"))
+	for _, c := range []struct {
+		change api.HostChange
+		want   []string
+	}{
+		{api.HostChange{Resize: cpu(4), Grace: new(minute)}, []string{"web/0"}},
+		{api.HostChange{Resize: gpu(api.One), Grace: new(api.Duration(0))}, []string{"train/1"}},
+		{api.HostChange{Resize: cpu(4)}, nil},
+		{api.HostChange{Resize: cpu(7), Grace: new(minute)}, nil},
+		{api.HostChange{Drain: true}, []string{"web/0", "train/1", "train/0", "gang/0", "gang/1"}},
+		{api.HostChange{Cordon: new(true)}, nil},
+	} {
+		spec, err := c.change.Apply(w.seen.hosts["h0"].Spec)
+		require.NoError(t, err)
+		outcome, err := w.ChangeHost(spec, c.change, true)
+		require.NoError(t, err)
+		assert.ElementsMatch(t, c.want, outcome.Evicted)
+		assert.Nil(t, w.Flush())
+	}
+	outcome, err := w.Put(normal(t, &api.Host{Name: "h1", Capacity: cpu(0), Grace: new(minute)}), true)
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"gang/0", "gang/1"}, outcome.Evicted)
+}
+
+func TestANewPolicyReprievesAVictimAndTheNextGoes(t *testing.T) {
+	w := fleet(t, cpu(2))
+	w.arrive(&api.Job{Name: "older", Size: cpu(1)}, &api.Job{Name: "newer", Size: cpu(1)}, &api.Job{Name: "urgent", Size: cpu(1), Priority: 1})
+	w.expect(map[string]string{"older": "r", "newer": "s"})
+	w.SetDecisionGate(protecting("newer"))
+	w.place()
+	w.pass(minute)
+	w.expect(map[string]string{"older": "w", "newer": "r", "urgent": "r"})
+}
+
+func TestADrainAsksNothingWhenOneOfItsTasksEnds(t *testing.T) {
+	w, asked := fleet(t, cpu(8)), 0
+	w.SetKillOrder(api.DefaultPool, orderFunc(func(req *sdk.KillRequest) ([]int, error) { asked++; return oldestFirst(req) }), "counting")
+	w.put(&api.Job{Name: "web", Count: new(8), Size: cpu(1)})
+	w.change("h0", api.HostChange{Drain: true})
+	for index := range 7 {
+		w.end("web", index, 0)
+	}
+	w.expect(map[string]string{"web": "wwwwwwws"})
+	assert.Equal(t, 1, asked)
+}

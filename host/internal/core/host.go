@@ -35,6 +35,8 @@ type host struct {
 	reaches   []reach
 	// unsettled is set while the host waits for a review.
 	unsettled bool
+	// retrial is set until that review if something has changed on which its warnings rest.
+	retrial bool
 	// gained is set while the host is in its queue's list of gains.
 	gained bool
 	// reported is its part of the pool's allocated total, and reportedPrice of its cost.
@@ -47,7 +49,11 @@ func (c *Core) putHost(spec *api.Host, dryRun bool) (Outcome, error) {
 	old := c.hosts[spec.Name]
 	resized := old != nil && (!maps.Equal(old.Spec.Capacity, spec.Capacity) || graceOf(old.Spec) != graceOf(spec))
 	outcome, err := c.defineHost(spec, dryRun)
-	if err == nil && !dryRun && resized {
+	switch {
+	case err != nil || !resized:
+	case dryRun:
+		outcome.Evicted = c.shrinkVictims(old, spec, graceOf(spec))
+	default:
 		c.resize(c.hosts[spec.Name], graceOf(spec))
 	}
 	return outcome, err

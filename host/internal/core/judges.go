@@ -141,14 +141,18 @@ type hearing struct {
 	failure error
 }
 
+func (hr *hearing) convene() {
+	if hr.denials == nil {
+		hr.denials, hr.units = map[*task]string{}, map[*job]string{}
+	}
+}
+
 // spares reports whether the policy keeps a task, or one that would fall with it.
 func (hr *hearing) spares(t *task) bool {
 	if hr.core.decide == nil {
 		return false
 	}
-	if hr.denials == nil {
-		hr.denials, hr.units = map[*task]string{}, map[*job]string{}
-	}
+	hr.convene()
 	if !t.leads() {
 		return hr.denial(t) != ""
 	}
@@ -173,6 +177,7 @@ func (hr *hearing) denial(t *task) string {
 	if hr.failure != nil {
 		return hr.failure.Error()
 	}
+	hr.convene()
 	if denial, known := hr.denials[t]; known {
 		return denial
 	}

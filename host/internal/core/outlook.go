@@ -13,6 +13,8 @@ type prospect struct {
 	cost  cost
 	host  *host
 	stamp uint64
+	// rough is set while the cost is only a bound, which is worked out properly if it comes first.
+	rough bool
 }
 
 func (a prospect) before(b prospect) bool {
@@ -38,17 +40,6 @@ func (ps *prospects) add(p prospect) {
 	heap.Fix(ps, len(*ps)-1)
 }
 
-// first returns the cheapest that is up to date.
-func (ps *prospects) first() (p prospect, found bool) {
-	for len(*ps) > 0 && (*ps)[0].outdated() {
-		ps.take()
-	}
-	if len(*ps) == 0 {
-		return p, false
-	}
-	return (*ps)[0], true
-}
-
 func (ps *prospects) take() {
 	heap.Pop(ps)
 	*ps = (*ps)[:len(*ps)-1]
@@ -58,9 +49,27 @@ func (ps *prospects) take() {
 // Like a ranking, it catches up with just the hosts that have changed.
 type outlook struct {
 	prospects
+	bid    bid
+	size   *placement.Size
 	synced uint64
 	// spared is a denial that has made some prospect dearer, or ruled it out.
 	spared string
+}
+
+// first returns the cheapest prospect that is up to date.
+func (o *outlook) first() (p prospect, found bool) {
+	for len(o.prospects) > 0 {
+		switch top := &o.prospects[0]; {
+		case top.outdated():
+			o.take()
+		case top.rough:
+			top.cost, top.rough = top.host.expectedCost(o.bid, o.size), false
+			heap.Fix(&o.prospects, 0)
+		default:
+			return *top, true
+		}
+	}
+	return p, false
 }
 
 type outlookKey struct {
@@ -117,13 +126,14 @@ func (p *pool) outlook(l *line, b bid) *outlook {
 // catchUp gives a prospect to each host that has changed and is within reach.
 func (o *outlook) catchUp(p *pool, shape *placement.Shape, b bid) {
 	before := cap(o.prospects)
+	o.bid, o.size = b, shape.Size
 	if len(o.prospects) > 2*p.fleet.Len() {
 		o.prospects = slices.DeleteFunc(o.prospects, prospect.outdated)
 		heap.Init(&o.prospects)
 	}
 	for member := range p.fleet.ChangedSince(o.synced) {
 		if h := p.host(member); shape.Selects(member) && h.reach(b).Fits(shape.Size) {
-			o.add(prospect{h.expectedCost(b, shape.Size), h, h.Stamp()})
+			o.add(prospect{h.survey(b).roughCost(shape.Size), h, h.Stamp(), true})
 		}
 	}
 	o.synced = p.fleet.Clock()
@@ -152,7 +162,7 @@ func count[T any](items []T, match func(T) bool) (n int) {
 
 // beats reports whether an eviction is at least as good as all that the outlook still expects.
 func (o *outlook) beats(e *eviction) bool {
-	mine := prospect{e.cost, e.host, e.host.Stamp()}
+	mine := prospect{cost: e.cost, host: e.host, stamp: e.host.Stamp()}
 	next, found := o.first()
 	if found && next.before(mine) {
 		o.add(mine)

@@ -3,10 +3,8 @@ package core
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
-	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/sdk"
 )
@@ -232,94 +230,4 @@ func (r *raid) undo() {
 	for _, v := range r.victims {
 		v.doom(false)
 	}
-}
-
-// spareSurplus lets off the victims that a gang can do without, since later ones have made more room than it asked for.
-func (r *raid) spareSurplus(wanted int) {
-	var hosts []*host
-	slots, total := map[*host]int{}, 0
-	recount := func(h *host) {
-		if _, known := slots[h]; !known {
-			hosts = append(hosts, h)
-		}
-		now := r.slotsOn(h)
-		slots[h], total = now, total+now-slots[h]
-	}
-	recountFor := func(v victim, doomed bool) {
-		v.doom(doomed)
-		for _, t := range v {
-			recount(t.host)
-		}
-	}
-	claims := r.claims
-	r.unclaim()
-	for _, cl := range claims {
-		recount(cl.host)
-	}
-	for _, v := range r.victims {
-		recountFor(v, true)
-	}
-	for i, v := range slices.Backward(r.victims) {
-		if recountFor(v, false); total >= wanted && !r.takenAlong(v, i) {
-			r.victims = slices.Delete(r.victims, i, i+1)
-		} else {
-			recountFor(v, true)
-		}
-	}
-	for _, h := range hosts {
-		for range min(slots[h], wanted-len(r.claims)) {
-			r.claim(h, h.future(r.bid.yields).Devices(r.job.size, nil))
-		}
-	}
-}
-
-// takenAlong reports whether a victim's coordinator is among those after it.
-func (r *raid) takenAlong(v victim, at int) bool {
-	j := v[0].job
-	return j.Spec.Coordinator && slices.ContainsFunc(r.victims[at+1:], func(other victim) bool { return other[0].job == j && other[0].leads() })
-}
-
-func (r *raid) slotsOn(h *host) int {
-	if h.Overcommitted() || !r.open(h) || !h.pool.fleet.Eligible(r.job.line.shape, h.Host) {
-		return 0
-	}
-	return r.job.capPerHost(h, h.future(r.bid.yields).Slots(r.job.size))
-}
-
-// commit warns the victims. Those of a reservation run on until their notice is due.
-func (r *raid) commit() {
-	c, j, now := r.core, r.job, r.core.meta.Now
-	reason := "preempted by job " + j.Spec.Name
-	if r.bid.reserved {
-		reason = fmt.Sprintf("reservation %s takes back its room for job %s", j.Spec.Reservation, j.Spec.Name)
-	}
-	if len(r.victims) > 0 {
-		c.emit(api.EventPreempting, j.Spec.Ref(), r.summary())
-	}
-	for _, v := range r.victims {
-		leader, grace := v[0], *v[0].job.Spec.Grace
-		if r.bid.reserved {
-			grace = leader.job.notice()
-		}
-		stop := record.Stop{Then: record.Preempt, Host: leader.host.Spec.Name, For: j.Spec.Name}
-		for _, t := range v {
-			t.setDoomed(false)
-			c.condemn(t, stop, max(now.Add(grace), r.bid.start), withSibling(reason, leader, t), now.Add(grace) >= r.bid.start)
-		}
-	}
-	for _, cl := range r.claims {
-		c.journal.hosts.changed(cl.host)
-		c.unsettle(cl.host)
-	}
-	j.line.stalled = ""
-}
-
-func (r *raid) summary() string {
-	var names []string
-	for _, v := range r.victims {
-		for _, t := range v {
-			names = append(names, api.TaskName(t.Job, t.index))
-		}
-	}
-	return fmt.Sprintf("displacing %s, in the order of %s", someOf(names), r.strategy)
 }

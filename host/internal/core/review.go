@@ -26,11 +26,17 @@ func (c *Core) reconsider(h *host) {
 	c.unsettle(h)
 }
 
+// retry is reconsider, with the host's victims put before the judges again.
+func (c *Core) retry(h *host) {
+	c.reconsider(h)
+	h.retrial = h.unsettled
+}
+
 // reconsiderAll follows a change of a pool's judges. The review waits for the
 // next step, by when a driver that is starting has connected all of them.
 func (c *Core) reconsiderAll(p *pool) {
 	for _, h := range p.hosts {
-		if h != nil && (len(h.claims) > 0 || h.Deadline != 0 || h.Drain != nil) {
+		if h != nil && (len(h.claims)+h.leaving > 0 || h.Deadline != 0 || h.Drain != nil) {
 			c.agenda.setBy(subject{kind: blockedAlarm, name: h.Spec.Name}, c.meta.Now)
 		}
 	}
@@ -52,7 +58,7 @@ func (c *Core) review() {
 			} else if !h.gone {
 				c.agenda.setBy(subject{kind: blockedAlarm, name: h.Spec.Name}, c.meta.Now.Add(retryAfter))
 			}
-			h.unsettled = false
+			h.unsettled, h.retrial = false, false
 		}
 		c.killDying()
 		for i := 0; i < len(u.jobs); i++ {

@@ -21,6 +21,11 @@ func (t *task) leaving(now api.Time) bool {
 // revocable reports whether a task has a stop that may yet be taken back.
 func (t *task) revocable() bool { return t.Stop != nil && t.Stop.Host != "" }
 
+// reprievable is revocable, less the tasks that an agent has by now killed by itself.
+func (t *task) reprievable(now api.Time) bool {
+	return t.revocable() && (!t.host.Agent || now < t.KillAt)
+}
+
 // leads reports whether the rest of its job falls with the task.
 func (t *task) leads() bool { return t.job.Spec.Gang || t.job.Spec.Coordinator && t.index == 0 }
 
@@ -48,8 +53,15 @@ func (h *host) countStop(t *record.Task, n int) {
 
 // stops returns the tasks that must leave for this host's sake, in the order of their warnings.
 func (h *host) stops() []*task {
-	h.warned = slices.DeleteFunc(h.warned, func(t *task) bool { return t.host == nil || !t.revocable() || t.Stop.Host != h.Spec.Name })
-	return slices.Clone(h.warned)
+	kept := h.warned[:0]
+	for place, t := range h.warned {
+		if t.listedAt == h && t.listedAs == place && t.revocable() {
+			t.listedAs, kept = len(kept), append(kept, t)
+		}
+	}
+	clear(h.warned[len(kept):])
+	h.warned = kept
+	return slices.Clone(kept)
 }
 
 // restate replaces the record of a task that keeps its room.
@@ -96,7 +108,7 @@ func (c *Core) watchStop(t *task) {
 	}
 	c.agenda.set(t.alarm(), at)
 	if h := c.hosts[t.Stop.Host]; h != nil && t.listedAt != h {
-		t.listedAt, h.warned = h, append(slices.DeleteFunc(h.warned, func(other *task) bool { return other == t }), t)
+		t.listedAt, t.listedAs, h.warned = h, len(h.warned), append(h.warned, t)
 	}
 }
 

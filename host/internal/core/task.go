@@ -17,12 +17,11 @@ type task struct {
 	host   *host
 	size   *placement.Size
 	onHost int
-	// listedAt is the host that has it among its warned.
+	// listedAt is the host that has it among its warned, and listedAs its place there.
 	listedAt *host
+	listedAs int
 	// doomed is set while a plan that is being tried counts on its leaving.
 	doomed bool
-	// cover is set if its reservation covers it otherwise than all of its tasks together.
-	cover *stretch
 }
 
 // neverPlaced is the record of a task that has none of its own yet.
@@ -106,7 +105,7 @@ func (c *Core) vacate(t *task) {
 	j.pool.chargeOwner(j.Spec.Owner, t.Size, -1)
 	h.release(t)
 	c.noteUse(h)
-	t.cover, t.listedAt = nil, nil
+	t.listedAt = nil
 	c.giveRoom(h, t.size, t.Devices)
 }
 

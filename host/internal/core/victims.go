@@ -37,15 +37,14 @@ func (j *job) bid() (b bid, ok bool) {
 }
 
 // takes is the one test of whether a task must give way to a bid.
-func (b bid) takes(t *task) bool {
-	switch j := t.job; {
-	case t.Stop != nil || t.doomed:
-		return false
-	case b.reserved:
+func (b bid) takes(t *task) bool { return t.Stop == nil && !t.doomed && b.outranks(t) }
+
+func (b bid) outranks(t *task) bool {
+	j := t.job
+	if b.reserved {
 		return j.follower == nil || !t.covered().includes(max(b.start, *j.pool.now))
-	default:
-		return j.Spec.Priority < b.strength && (j.follower == nil || !t.covered().imminent)
 	}
+	return j.Spec.Priority < b.strength && (j.follower == nil || !t.covered().imminent)
 }
 
 func (b bid) yields(cl *claim) bool { return cl.stands(b.strength) }
@@ -64,31 +63,51 @@ type reach struct {
 	bid   bid
 	stamp uint64
 	room  *placement.Room
+	// before is the room without any victim. Among all that the bid takes, lowest
+	// is the lowest priority and largest the most that one holds of each resource.
+	before  *placement.Room
+	lowest  int
+	largest []int64
+}
+
+// roughCost is no more than leastCost, and does not look at the tasks.
+func (r *reach) roughCost(size *placement.Size) cost {
+	if r.largest == nil || r.before.Fits(size) {
+		return free
+	}
+	return cost{r.lowest, r.before.FewestToLeave(size, r.largest)}
 }
 
 // maxReaches is how many bids a host remembers its room for.
 const maxReaches = 4
 
-func (h *host) reach(b bid) *placement.Room {
+func (h *host) reach(b bid) *placement.Room { return h.survey(b).room }
+
+// survey's answer is good until it is next called.
+func (h *host) survey(b bid) *reach {
 	if len(h.reaches) > 0 && h.reaches[0].stamp != h.Stamp() {
 		h.reaches = h.reaches[:0]
 	}
-	for _, known := range h.reaches {
-		if known.bid == b {
-			return known.room
+	for i := range h.reaches {
+		if h.reaches[i].bid == b {
+			return &h.reaches[i]
 		}
 	}
-	room := h.Scratch()
-	if !h.Overcommitted() {
-		room = h.future(b.yields)
+	r := reach{bid: b, stamp: h.Stamp(), lowest: math.MaxInt}
+	if h.Overcommitted() {
+		r.room = h.Scratch()
+	} else {
+		r.before = h.future(b.yields)
+		r.room = r.before.Scratch()
 		for _, t := range h.tasks {
 			if b.takes(t) {
-				room.Vacate(t.size, t.Devices)
+				r.room.Vacate(t.size, t.Devices)
+				r.lowest, r.largest = min(r.lowest, t.job.Spec.Priority), r.room.Widen(r.largest, t.size)
 			}
 		}
 	}
-	h.reaches = append(h.reaches[:min(len(h.reaches), maxReaches-1)], reach{b, h.Stamp(), room})
-	return room
+	h.reaches = append(h.reaches[:min(len(h.reaches), maxReaches-1)], r)
+	return &h.reaches[len(h.reaches)-1]
 }
 
 func (h *host) candidates(b bid) []*task {

@@ -3,11 +3,13 @@ package placement
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
 // Scratch returns a copy on which to try things out.
 func (r *Room) Scratch() *Room {
+	r.shareHoldings()
 	return &Room{r.layout, slices.Clone(r.amounts), slices.Clone(r.used), r.gpus.clone(), r.over, r.closed, r.tasks, r.slots, slices.Clone(r.tenancies), r.bare}
 }
 
@@ -16,6 +18,12 @@ func (r *Room) Vacate(size *Size, devices []int) { r.charge(size, devices, -1) }
 
 // Occupy puts a task into a scratch copy, whether or not it fits.
 func (r *Room) Occupy(size *Size, devices []int) { r.charge(size, devices, 1) }
+
+// Resize gives a scratch copy another capacity.
+func (r *Room) Resize(capacity api.Resources) {
+	r.arrange(r.layout, capacity)
+	r.settle()
+}
 
 // Narrow cuts a scratch copy down to the room that it shares with another state of its host.
 func (r *Room) Narrow(other *Room) {

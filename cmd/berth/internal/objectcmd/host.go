@@ -93,7 +93,7 @@ func newHostCommand(cmd *cobra.Command) *hostCommand {
 		cmd.Args = cli.Args("HOST")
 	}
 	cmd.ValidArgsFunction = cli.CompleteArgs(nameCompletions[api.KindHost])
-	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "check that the change is allowed, and make none")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "list the tasks that would be stopped, and change nothing")
 	return c
 }
 
@@ -113,7 +113,7 @@ func (c *hostCommand) run(name, done string) error {
 	}
 	if cli.Warn(c.Command, result.Warnings); c.dryRun {
 		return c.format.Print(c.Command, result, func(w io.Writer) error {
-			cli.Linef(w, "host %s would be %s (dry run)", name, done)
+			cli.Linef(w, "host %s would be %s%s (dry run)", name, done, report{dryRun: true}.effects(result))
 			return nil
 		})
 	}
