@@ -88,7 +88,8 @@ func (r *ranking) heapify() {
 const (
 	minRankingBudget     = 1 << 20
 	rankingBudgetPerHost = 128
-	rankingOverhead      = 16
+	// rankingOverhead stands for the shape and the job that a ranking keeps alive.
+	rankingOverhead = 96
 )
 
 // rankings keeps the most recently used rankings, in bounded memory.

@@ -11,7 +11,7 @@ import (
 
 // maxInterned bounds the tables of sizes and shapes. A full table is emptied,
 // which costs only speed: equal ones have equal keys whatever their identity.
-const maxInterned = 1 << 16
+const maxInterned = 1 << 13
 
 // Size is what one task needs, in a form that is quick to test.
 type Size struct {
