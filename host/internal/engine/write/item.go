@@ -56,18 +56,19 @@ type outcome struct {
 // prepare does what needs no state. The item shares no memory with the write.
 func prepare(user api.User, write Write) item {
 	it := item{force: write.Force, mark: write.Mark}
-	if host := write.Host; host != nil {
+	switch host := write.Host; {
+	case host != nil:
 		it.ref, it.hostChange = api.Ref{Kind: api.KindHost, Name: host.Name}, &host.HostChange
 		it.err = access.Admin(user, "resize, drain or cordon a host")
-	} else if write.Acknowledge != nil {
+	case write.Acknowledge != nil:
 		it.ref, it.edit = appRef(*write.Acknowledge), acknowledge
-	} else if write.Delete != nil {
+	case write.Delete != nil:
 		it.ref = *write.Delete
 		var kind api.Kind
 		if kind, it.err = api.ParseKind(string(it.ref.Kind), api.ObjectKinds()...); it.err == nil {
 			it.ref.Kind = kind
 		}
-	} else {
+	default:
 		if value := reflect.ValueOf(write.Object); value.Kind() == reflect.Pointer && !value.IsNil() {
 			it.ref = write.Object.Ref()
 		}
