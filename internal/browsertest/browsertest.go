@@ -12,6 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -106,6 +109,14 @@ func Run[T any](tab *Tab, action chromedp.Action[T]) T {
 	return value
 }
 
+// Call sends any command of the DevTools protocol.
+func Call[Params, Result any](tab *Tab, command cdp.Command[Params, Result], params Params) {
+	tab.t.Helper()
+	Run(tab, func(ctx context.Context, target *chromedp.Target) (Result, error) {
+		return cdp.Call(ctx, target, command, params)
+	})
+}
+
 // Eval gives the value of a JavaScript expression, or of the promise that it is.
 func Eval[T any](tab *Tab, expression string) T {
 	tab.t.Helper()
@@ -134,6 +145,7 @@ func (tab *Tab) Click(selector string) {
 		const box = element.getClientRects()[0];
 		[box.x + box.width / 2, box.y + box.height / 2];
 	}`, selector))
+	Run(tab, chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, middle[0], middle[1]))
 	Run(tab, chromedp.MouseClickXY(middle[0], middle[1]))
 }
 
@@ -141,6 +153,18 @@ func (tab *Tab) Click(selector string) {
 func (tab *Tab) Press(keys string) {
 	tab.t.Helper()
 	Run(tab, chromedp.KeyEvent(keys))
+}
+
+// Paste puts a text into whatever has the focus, all at once.
+func (tab *Tab) Paste(text string) {
+	tab.t.Helper()
+	Call(tab, input.InsertText, input.InsertTextParams{Text: text})
+}
+
+// Front makes it the tab that shows.
+func (tab *Tab) Front() {
+	tab.t.Helper()
+	Call(tab, page.BringToFront, cdp.Empty{})
 }
 
 // Text is what an element shows, with each run of white space as one space. It is empty if there is none.

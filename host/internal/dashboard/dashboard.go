@@ -14,9 +14,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/engine"
+)
+
+// A page rests for many times as long as it took to draw, so a large or busy server is asked less often.
+const (
+	restPerWork         = 100
+	leastRest, mostRest = time.Second, 15 * time.Second
 )
 
 //go:embed pages
@@ -65,19 +72,20 @@ func Render(ctx context.Context, service api.Service, name string, query url.Val
 		return nil, err
 	}
 	var out bytes.Buffer
-	if err := templates().ExecuteTemplate(&out, "about", about{page.section, survey.User}); err != nil {
+	layout, start := templates().Lookup(name+".html"), time.Now()
+	if err := page.draw(ctx, request{survey, query}, layout, &out); err != nil {
 		return nil, err
 	}
-	if err := page.draw(ctx, request{survey, query}, templates().Lookup(name+".html"), &out); err != nil {
-		return nil, err
-	}
-	return out.Bytes(), nil
+	rest := min(max(restPerWork*time.Since(start), leastRest), mostRest)
+	err = templates().ExecuteTemplate(&out, "about", about{page.section, survey.User, rest.Milliseconds()})
+	return out.Bytes(), err
 }
 
-// about tells the script what to show around a page.
+// about tells the script what to show around a page, and how many milliseconds to wait before it asks again.
 type about struct {
 	Section string
 	User    api.User
+	Rest    int64
 }
 
 // A request is what a page is gathered from.

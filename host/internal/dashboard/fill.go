@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -51,10 +52,9 @@ func gaugesOf(hosts ...*record.Host) (gauges []gauge) {
 		allocated.Add(host.Status.Allocated, 1)
 		capacity.Add(host.Spec.Capacity, 1)
 	}
-	for resource := range allocated {
-		capacity[resource] = capacity[resource].Add(0, 0)
-	}
-	for _, resource := range api.ResourceNames(capacity) {
+	named := maps.Clone(allocated)
+	maps.Copy(named, capacity)
+	for _, resource := range api.ResourceNames(named) {
 		gauges = append(gauges, gauge{resource, allocated[resource], capacity[resource]})
 	}
 	return gauges
@@ -68,7 +68,7 @@ func fillOf(host *record.Host, resource string) float64 {
 			continue
 		}
 		if allocated := host.Status.Allocated[name]; capacity > 0 || allocated > 0 {
-			fill = max(fill, shareOf(float64(allocated), float64(capacity)))
+			fill = max(fill, gauge{name, api.Total{}.Add(allocated, 1), api.Total{}.Add(capacity, 1)}.Share())
 		}
 	}
 	return fill

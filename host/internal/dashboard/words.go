@@ -25,7 +25,8 @@ var words = template.FuncMap{
 	"age":     age,
 	"clock":   clock,
 	"latency": latency,
-	"sizes":   sizes,
+	"sizes":   func(r api.Resources) string { return listAmounts(r, api.FormatQuantity) },
+	"totals":  func(t api.Totals) string { return listAmounts(t, api.FormatTotal) },
 	"amount":  api.FormatTotal,
 	"indent":  indent,
 	"join":    strings.Join,
@@ -90,11 +91,11 @@ func latency(d api.Duration) string {
 	}
 }
 
-// sizes writes amounts so that a line may break between them: cpu 8, memory 32Gi.
-func sizes(resources api.Resources) string {
-	parts := api.ResourceNames(resources)
+// listAmounts writes them so that a line breaks only between them: cpu 8, memory 32Gi.
+func listAmounts[Amount any](amounts map[string]Amount, format func(string, Amount) string) string {
+	parts := api.ResourceNames(amounts)
 	for i, name := range parts {
-		parts[i] = name + "\u00a0" + api.FormatQuantity(name, resources[name])
+		parts[i] = name + "\u00a0" + format(name, amounts[name])
 	}
 	return strings.Join(parts, ", ")
 }

@@ -29,7 +29,7 @@ export async function act(button) {
     report("Working…", "", false);
     const answer = await call(`../v1/${route}`, { method: "POST", body: bodyOf(fields) });
     /** @type {{role?: string, name?: string, shadow?: {name: string}, warnings?: string[]}} */
-    const { role, name, shadow, warnings = [] } = JSON.parse(answer);
+    const { role, name, shadow, warnings = [] } = JSON.parse(answer || "{}");
     const state = role ? `The ${role} is ${name}${shadow ? `, shadowed by ${shadow.name}` : ""}.` : "The shadow was removed.";
     report([state, ...warnings].join(" "), warnings.length > 0 ? "warn" : "good", warnings.length === 0);
   } catch (failure) {

@@ -6,8 +6,7 @@ import { Drawing, element } from "./dom.js";
 import "./fleet-map.js";
 import { call, Failure, forgetToken, shareWithTabs, signIn, signOutEverywhere, token } from "./session.js";
 
-// A page rests for many times as long as it took to fetch, so a large fleet is asked less often.
-const rest = { least: 2000, most: 15000, perFetch: 100 };
+const retryPause = 3000;
 const typingPause = 150;
 
 const app = element("#app", HTMLElement);
@@ -38,20 +37,19 @@ async function load(purpose) {
   if (!token()) return showSignIn("");
   const { signal } = (loading = new AbortController());
   const { page, query } = address();
-  const start = performance.now();
   const answer = await call(`pages/${page}?${query}`, { signal }).catch((/** @type {Failure} */ failure) => failure);
   if (signal.aborted) return;
-  const took = performance.now() - start;
   if (!(answer instanceof Failure)) {
     show(answer, purpose === "visit" || !shown.startsWith(`${page}?`));
     shown = `${page}?${query}`;
+    timer = setTimeout(refresh, Number(element("#about", HTMLDataElement).dataset.rest));
   } else if (answer.status === 401) {
     forgetToken();
-    return showSignIn(answer.message);
+    showSignIn(answer.message);
   } else {
     showFailure(answer, shown === `${page}?${query}`);
+    timer = setTimeout(refresh, retryPause);
   }
-  timer = setTimeout(refresh, Math.min(Math.max(took * rest.perFetch, rest.least), rest.most));
 }
 
 function refresh() {

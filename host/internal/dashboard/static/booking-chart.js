@@ -54,12 +54,13 @@ function options(unit, width) {
   return {
     width,
     height: 240,
+    padding: [10, 16, 0, 0],
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
     cursor: { y: false, drag: { x: false } },
     scales: { y: { range: (_, __, most) => [0, most * 1.05 || 1] } },
     axes: [
       { ...axis, size: 30, space: 70, values: [[day, "{MMM} {D}"], [1, "{HH}:{mm}"]] },
-      { ...axis, label: unit, values: (_, amounts) => amounts.map(compact.format) },
+      { ...axis, size: 44, values: (_, amounts) => amounts.map(compact.format) },
     ],
     series: [
       { label: "Time", value: "{MMM} {D} {HH}:{mm}" },

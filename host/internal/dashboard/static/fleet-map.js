@@ -11,7 +11,7 @@ import { colour, Drawing } from "./dom.js";
  */
 
 // Tiles shrink, between these sizes in pixels, until all of them fit the height.
-const fit = { largest: 56, smallest: 7, height: 420 };
+const fit = { largest: 48, smallest: 7, height: 400 };
 const hint = "Point at a host, or use the arrow keys. Click or press Enter to open it.";
 
 class FleetMap extends Drawing {
@@ -54,20 +54,21 @@ class FleetMap extends Drawing {
   #layOut() {
     for (this.#pitch = fit.largest; ; this.#pitch--) {
       this.#across = Math.max(1, Math.floor(this.clientWidth / this.#pitch));
-      const height = Math.ceil(this.#tiles.length / this.#across) * this.#pitch;
-      if (height <= fit.height || this.#pitch === fit.smallest) return height;
+      const rows = Math.ceil(this.#tiles.length / this.#across);
+      if (rows * this.#pitch > fit.height && this.#pitch > fit.smallest) continue;
+      this.#pitch = Math.max(1, Math.floor(this.clientWidth / this.#across));
+      return rows * this.#pitch;
     }
   }
 
   #paint() {
     const canvas = this.#canvas;
     const height = this.#layOut();
-    const scale = Math.min(Math.ceil(devicePixelRatio), 2);
-    canvas.width = this.clientWidth * scale;
-    canvas.height = height * scale;
+    // Every edge is on a whole pixel, so a denser screen needs no larger canvas.
+    canvas.width = this.clientWidth;
+    canvas.height = height;
     const pen = canvas.getContext("2d");
     if (!pen) return;
-    pen.scale(scale, scale);
     const colours = Object.fromEntries([..."012345cxn"].map((shade) => [shade, colour(`shade-${shade}`)]));
     const seam = this.#pitch >= 24 ? 1 : 0;
     let inked = "";
@@ -110,7 +111,7 @@ class FleetMap extends Drawing {
     const tile = this.#tiles[index];
     this.#at = tile ? index : -1;
     this.#cursor.hidden = !tile;
-    const text = tile ? `${tile.name}: ${tile.percent ? `${tile.percent}% allocated` : "has none"}${tile.condition && `, ${tile.condition}`}` : hint;
+    const text = tile ? `${tile.name}: ${tile.percent ? `${tile.percent}% allocated` : "lacks this resource"}${tile.condition && `, ${tile.condition}`}` : hint;
     // A screen reader would repeat a text that is set again.
     if (this.#readout.textContent !== text) this.#readout.textContent = text;
     const { x, y, size } = this.#box(index);

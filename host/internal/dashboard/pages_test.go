@@ -1,0 +1,167 @@
+package dashboard_test
+
+import (
+	"fmt"
+	"html"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+const ownSettings = `{"label":"cost"}`
+
+var everyPage = []string{"fleet", "host?name=h", "queue", "queue?show=all+jobs", "job?name=j", "reservations", "strategies", "policies", "events"}
+
+// found lists the first group of each match in a page.
+func found(page, pattern string) (texts []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(page, -1) {
+		texts = append(texts, html.UnescapeString(match[1]))
+	}
+	return texts
+}
+
+func (s *site) tiles(query string) []string {
+	return strings.Split(strings.TrimSpace(found(s.page("fleet?"+query), `data-hosts="([^"]*)"`)[0]), "\n")
+}
+
+func TestOnlyStaticFilesNeedNoToken(t *testing.T) {
+	s := newSite(t)
+	for _, path := range []string{"/", "/ui"} {
+		assert.Equal(t, "ui/", s.get("", path).header.Get("Location"))
+	}
+	index := s.get("", "/ui/")
+	assert.Contains(t, index.header.Get("Content-Security-Policy"), "frame-ancestors 'none'")
+	for _, file := range append(found(index.body, `(?:src|<link[^>]* href)="([^"]+)"`), "uplot/LICENSE", "morphdom/LICENSE") {
+		assert.Equal(t, http.StatusOK, s.get("", "/ui/"+file).status, file)
+	}
+	for _, page := range append(everyPage, "fleet.html", "../../v1/hosts", "../morphdom") {
+		assert.Equal(t, http.StatusUnauthorized, s.get("", "/ui/pages/"+page).status, page)
+	}
+}
+
+func TestRolesSeeWhatTheAPIShowsThem(t *testing.T) {
+	s := newSite(t)
+	s.loadPolicy(`warn contains "in-the-log" if true`)
+	s.apply(&api.Host{Name: "h", Capacity: size(1, 1, 0)},
+		&api.Job{Name: "j", Count: new(2), Size: size(1, 1, 0), Env: map[string]string{"KEY": "in-the-environment"}})
+	s.use(api.UseStrategy{Name: "best-fit"})
+	s.use(api.UseStrategy{Name: "cheapest", Shadow: true, Config: []byte(ownSettings)})
+	token := s.token("root", api.RoleAdmin)
+	for _, role := range api.UserRoles() {
+		secret, seen := s.token("ann", role).Secret, ""
+		for _, page := range everyPage {
+			got := s.get(secret, "/ui/pages/"+page)
+			require.Equal(t, http.StatusOK, got.status, got.body)
+			seen += got.body
+		}
+		for _, private := range []string{"in-the-log", "Settings", "data-post", token.ID} {
+			assert.Equal(t, role == api.RoleAdmin, strings.Contains(seen, private), "%s and %s", role, private)
+		}
+		if role != api.RoleAdmin {
+			assert.NotContains(t, seen, "in-the-environment")
+		}
+	}
+}
+
+func TestMistakenAddressesAreNamed(t *testing.T) {
+	s := newSite(t)
+	s.apply(&api.Job{Name: "j", Size: size(1, 1, 0)})
+	secret := s.token("ann", api.RoleViewer).Secret
+	for address, message := range map[string]string{
+		"flet": "no page", "parts": "no page", "fleet?pool=none": `pool \"none\" not found`, "host": "not found", "job": "names no job",
+		"job?name=none": "not found", "job?name=j&task=1": "has no task 1", "job?name=j&task=x": "JOB/INDEX", "job?name=j&after=x": "JOB/INDEX",
+	} {
+		got := s.get(secret, "/ui/pages/"+address)
+		assert.Equal(t, 4, got.status/100, address)
+		assert.Contains(t, got.body, message, address)
+	}
+}
+
+func TestTheMapShowsEachHostAndGPU(t *testing.T) {
+	s := newSite(t)
+	place := func(host string, each api.Resources) {
+		s.apply(&api.Job{Name: fmt.Sprint(host, each[api.GPU]), Size: each, Selector: api.Selector{"id": {host}}})
+	}
+	for name, capacity := range map[string]api.Resources{
+		"cordoned": size(8, 8, 0), "gpus": size(8, 8, 4), "nearly": size(1000, 8, 0), "endless": {api.CPU: api.Unlimited, api.Memory: 8 * api.Gi},
+	} {
+		s.apply(&api.Host{Name: name, Capacity: capacity, Labels: api.Labels{"id": name}})
+	}
+	place("gpus", size(2, 1, 1))
+	place("gpus", size(2, 1, 0.3))
+	place("nearly", size(999, 1, 0))
+	place("endless", size(5, 2, 0))
+	s.changeHost("cordoned", api.HostChange{Cordon: new(true)})
+	s.changeHost("gpus", api.HostChange{Cordon: new(true), Devices: []int{3}})
+
+	assert.Equal(t, []string{"cordoned//cordoned/c", "endless///n", "gpus/33//520c", "nearly///n"}, s.tiles(""))
+	assert.Equal(t, []string{"nearly/99//4", "gpus/50//2", "endless/25//1", "cordoned/0/cordoned/c"}, s.tiles("colour=fullest+resource&order=fullest+first"))
+	assert.Equal(t, []string{"cordoned/0/cordoned/c", "endless/0//0", "gpus/50//2", "nearly/99//4"}, s.tiles("colour=cpu&order=emptiest+first"))
+	assert.Equal(t, "gpus/33//520c", s.tiles("order=emptiest+first")[0])
+	for _, find := range []string{"GPU", "id%3Dgpus"} {
+		assert.Equal(t, []string{"gpus/33//520c"}, s.tiles("find="+find))
+	}
+
+	_, err := api.OnlyResult(s.Delete(t.Context(), []api.Ref{{Kind: api.KindJob, Name: "gpus1"}}, api.DeleteOptions{}))
+	require.NoError(t, err)
+	s.changeHost("gpus", api.HostChange{Resize: api.Resources{api.GPU: api.One}})
+	assert.Equal(t, []string{"1"}, found(s.page("host?name=gpus"), `<b>GPU (\d)`), "a shrink leaves the GPU that is in use")
+}
+
+func TestPagesOfHostsAndTasksLeadToAllOfThem(t *testing.T) {
+	s := newSite(t)
+	var objects []api.Object
+	for i := range 49 {
+		objects = append(objects, &api.Host{Name: fmt.Sprint("h", i), Capacity: size(8, 8, 0)})
+	}
+	s.apply(append(objects, &api.Job{Name: "a&b", Count: new(101), Size: size(1, 1, 0)})...)
+	for start, want := range map[string]int{"fleet?page=-3": 49, "fleet?page=99": 1, "job?name=a%26b&state=placed": 101} {
+		var rows []string
+		for next := []string{start}; len(next) > 0; {
+			page := s.page(next[0])
+			rows, next = append(rows, found(page, `id="((?:host|task)/[^"]+)"`)...), found(page, `id="next" href="#/([^"]+)"`)
+		}
+		assert.Len(t, rows, want, start)
+		assert.Len(t, slices.Compact(slices.Sorted(slices.Values(rows))), want, start)
+	}
+}
+
+func TestTheQueueListsTheFirstInLine(t *testing.T) {
+	s := newSite(t)
+	var jobs []api.Object
+	var inLine, newest []string
+	for i := range 750 {
+		name := fmt.Sprint("job-", i*7919%1000)
+		jobs, newest = append(jobs, &api.Job{Name: name, Priority: i % 10, Size: size(1, 1, 0)}), slices.Insert(newest, 0, name)
+	}
+	for _, priority := range []int{9, 8} {
+		for i := priority; i < len(jobs); i += 10 {
+			inLine = append(inLine, jobs[i].Ref().Name)
+		}
+	}
+	s.apply(jobs...)
+	const rows = `id="job/([^"]+)"`
+	assert.Contains(t, s.page("queue"), "750 jobs")
+	assert.Equal(t, inLine[:100], found(s.page("queue"), rows))
+	assert.Equal(t, newest[:100], found(s.page("queue?show=all+jobs"), rows))
+}
+
+func TestOnlyTheShadowItselfIsOfferedForPromotion(t *testing.T) {
+	s := newSite(t)
+	const settings = `name="config" value="([^"]*)"`
+	s.use(api.UseStrategy{Name: "cheapest"})
+	s.use(api.UseStrategy{Name: "cheapest", Shadow: true, Config: []byte(ownSettings)})
+	assert.JSONEq(t, ownSettings, found(s.page("strategies"), settings)[0], "the name alone would lose the settings")
+
+	s.use(api.UseStrategy{Strategy: &api.Strategy{Name: "mine", Builtin: "spread"}})
+	s.use(api.UseStrategy{Strategy: &api.Strategy{Name: "mine", Builtin: "best-fit"}, Shadow: true})
+	assert.Empty(t, found(s.page("strategies"), settings))
+	assert.Contains(t, s.page("strategies"), "promote it by its file")
+}
