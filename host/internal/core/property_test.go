@@ -95,7 +95,7 @@ func (m *machine) Grow(t *rapid.T) {
 	for i := range 18 {
 		m.put(&api.Host{Name: fmt.Sprint("g", 99-i), Capacity: cpu(one[api.Quantity](t, "cpu", 2, 2, 3))})
 	}
-	m.put(&api.Job{Name: "large", Owner: "1", Labels: api.Labels{}, Gang: true, Count: new(64), Size: api.Resources{api.CPU: one[api.Quantity](t, "size", 500, 900)}})
+	m.put(&api.Job{Name: "large", Preempt: new(false), Owner: "1", Labels: api.Labels{}, Gang: true, Count: new(64), Size: api.Resources{api.CPU: one[api.Quantity](t, "size", 500, 900)}})
 }
 
 func (m *machine) DeleteHost(t *rapid.T) {
