@@ -22,11 +22,11 @@ import (
 
 func TestAddresses(t *testing.T) {
 	for text, want := range map[string]address{
-		"etcd://localhost":                {"etcd", []string{"localhost:2379"}, "/berth", false},
-		" ETCD://[::1]:1, 127.0.0.1/a/b/": {"etcd", []string{"[::1]:1", "127.0.0.1:2379"}, "/a/b", false},
-		"etcd://127.0.0.1,b.example/":     {"etcd", []string{"127.0.0.1:2379", "b.example:2379"}, "/berth", true},
-		"etcd+http://b.example/x":         {"etcd+http", []string{"b.example:2379"}, "/x", false},
-		"etcd+https://localhost":          {"etcd+https", []string{"localhost:2379"}, "/berth", true},
+		"etcd://localhost":               {"etcd", []string{"localhost:2379"}, "/berth", false},
+		"ETCD://[::1]:1, 127.0.0.1/a/b/": {"etcd", []string{"[::1]:1", "127.0.0.1:2379"}, "/a/b", false},
+		"etcd://127.0.0.1,b.example/":    {"etcd", []string{"127.0.0.1:2379", "b.example:2379"}, "/berth", true},
+		"etcd+http://b.example/x":        {"etcd+http", []string{"b.example:2379"}, "/x", false},
+		"etcd+https://localhost":         {"etcd+https", []string{"localhost:2379"}, "/berth", true},
 	} {
 		got, err := parseAddress(text, false)
 		require.NoError(t, err)

@@ -8,6 +8,8 @@
 - {kind: Host, name: spare, pool: booked, capacity: {cpu: 8}}
 - {kind: Job, name: train, owner: ann, count: 2, gang: true, priority: 5, size: {cpu: 2, gpu: 0.5}, selector: {model: V100}}
 - {kind: Job, name: web, count: 3, size: {cpu: 1, memory: 1Gi}, restart: always, labels: {team: shop}, env: {MODE: live}}
+- {kind: App, name: shop, min_hosts: 1, resources: {cpu: {reserve: 1}}}
+- {kind: Job, name: api, app: shop, autoscale: {min: {count: 1, size: {cpu: 1}}, max: {count: 4, size: {cpu: 2}}}}
 - {kind: Job, name: finished, size: {cpu: 500m}}
 - {kind: Job, name: waits, size: {licences: 1}}
 - kind: Reservation
