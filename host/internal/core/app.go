@@ -300,11 +300,13 @@ func (a *app) hosts() int {
 }
 
 // confined reports whether new tasks may go only where the app is already.
-func (a *app) confined() bool { return a != nil && a.Spec.MaxHosts > 0 && a.hosts() >= a.Spec.MaxHosts }
+func (a *app) confined() bool {
+	return a != nil && a.Spec.MaxHosts > 0 && a.charges.Occupied()+len(a.claimed) >= a.Spec.MaxHosts && a.hosts() >= a.Spec.MaxHosts
+}
 
 // mayUse is the scale-out rule.
 func (a *app) mayUse(h *host) bool {
-	return a == nil || a.Spec.MaxHosts == 0 || h.Staying(a.charges) > 0 || a.claimed[h] > 0 || !a.confined()
+	return !a.confined() || h.Staying(a.charges) > 0 || a.claimed[h] > 0
 }
 
 // overclaims reports whether a claim would take the app onto one host too many.

@@ -163,3 +163,13 @@ func TestAHostStaysWhileATaskThatHasMovedIsInItsGrace(t *testing.T) {
 	c.run(hour)
 	assert.Len(t, c.machines, 1)
 }
+
+func TestAGangDoesNotCountOnRoomThatAHostHoldsInReserve(t *testing.T) {
+	c, gang := newCloud(t, api.Provisioning{}), work("ring", 2, 2)
+	gang.Gang = true
+	c.put(zonedHost("own", "a", 8), shop(0, api.AppResource{Reserve: 6000}), member("web", 1, 1))
+	c.put(gang)
+	c.run(hour)
+	assert.Equal(t, []string{"small"}, c.bought())
+	assert.Equal(t, 2, c.status("ring").Placed)
+}

@@ -79,7 +79,7 @@ func (c *Core) describeFleet(p *pool) *provision.Fleet {
 	for member := range p.fleet.Hosts() {
 		h := p.host(member)
 		shown := &provision.Host{
-			Host: h.Spec, State: h.state(), Used: h.Used(), Devices: h.DeviceUse(), Tasks: h.tenants(), Owned: h.tenants(),
+			Host: h.Spec, State: h.state(), Used: h.Charged(), Devices: h.DeviceUse(), Tasks: h.tenants(), Owned: h.tenants(),
 			Price: c.priceOf(h), Created: h.Created, EmptySince: h.EmptySince,
 		}
 		if h.lease != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
 )
 
 const (
@@ -23,6 +24,8 @@ type repair struct {
 	// hosts and apps are those that may have a violation.
 	hosts map[*host]struct{}
 	apps  map[*app]struct{}
+	// watched are the apps whose last status depended on what else is on their hosts.
+	watched map[*placement.App]*app
 	// pass is what is left of the present one, which began at last. The next is at next, unless that is zero.
 	pass       []violation
 	last, next api.Time
@@ -41,7 +44,7 @@ type impasse struct {
 }
 
 func newRepair() repair {
-	return repair{hosts: map[*host]struct{}{}, apps: map[*app]struct{}{}, stuck: map[violation]impasse{}}
+	return repair{hosts: map[*host]struct{}{}, apps: map[*app]struct{}{}, watched: map[*placement.App]*app{}, stuck: map[violation]impasse{}}
 }
 
 func (r *repair) dueAt() api.Time {

@@ -162,13 +162,16 @@ func (a *app) moving() (n int) {
 func (c *Core) flushApp(a *app) (string, *record.App) {
 	stored := a.App
 	stored.Status, stored.StatusOnly = a.status(), !a.unsaved
+	if delete(a.pool.repair.watched, a.charges); !a.gone && (a.troubled || a.Checking) {
+		a.pool.repair.watched[a.charges] = a
+	}
 	return a.Spec.Name, &stored
 }
 
 // hostAffectsApps has the status of a host's apps worked out again, if it depends on what else is there.
 func (c *Core) hostAffectsApps(h *host) {
 	for charges := range h.Apps() {
-		if a := h.pool.apps[charges.Name]; a.troubled || a.Checking {
+		if a := h.pool.repair.watched[charges]; a != nil {
 			a.touch()
 		}
 	}

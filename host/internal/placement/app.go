@@ -94,8 +94,7 @@ func (f *Fleet) Define(a *App, spec *api.App) (changed bool) {
 	a.reserve, a.perHost, a.packages, a.vectors = reserve, perHost, packages, appVectors{}
 	a.version++
 	for host := range a.hosts {
-		at := host.tenancyOf(a)
-		host.replace(at, host.tenancies[at].clone())
+		host.revise(host.tenancyOf(a), nil)
 		host.settle()
 		f.Touch(host)
 	}
@@ -127,18 +126,18 @@ func (a *App) PackageCharges() iter.Seq2[api.Resources, int] {
 	}
 }
 
-// follow brings the app's totals up to date with its holding on a host. One of the two may be nil.
-func (a *App) follow(host *Host, before, after *holding) {
-	if before == nil {
+// follow brings the app's totals up to date with its presence on a host.
+func (a *App) follow(host *Host, before, after presence) {
+	if before.staying+before.departing == 0 {
 		a.hosts[host] = struct{}{}
-	} else if a.tally(before, -1); after == nil {
+	} else if after.staying+after.departing == 0 {
 		delete(a.hosts, host)
-		return
 	}
+	a.tally(before, -1)
 	a.tally(after, 1)
 }
 
-func (a *App) tally(h *holding, n int) {
+func (a *App) tally(h presence, n int) {
 	if h.staying > 0 {
 		a.occupied += n
 	}

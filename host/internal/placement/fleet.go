@@ -194,9 +194,9 @@ func (h *Host) enter(size *Size, devices []int, sign int64) {
 		h.count(size, devices, sign)
 		return
 	}
-	before := h.holdingOf(size.app)
+	before := h.presenceOf(size.app)
 	h.count(size, devices, sign)
-	size.app.follow(h, before, h.holdingOf(size.app))
+	size.app.follow(h, before, h.presenceOf(size.app))
 }
 
 // Tenant is a task that already has room.

@@ -153,6 +153,9 @@ func (r *Room) Used() api.Resources {
 	return r.layout.resources(used)
 }
 
+// Charged is Used, with the reserves that apps leave unused here.
+func (r *Room) Charged() api.Resources { return r.layout.resources(r.used) }
+
 // charge adds a task's use if sign is 1, and takes it off if sign is -1.
 func (r *Room) charge(size *Size, devices []int, sign int64) {
 	r.count(size, devices, sign)

@@ -25,6 +25,16 @@ type source struct {
 	ranking *ranking
 	// strangers is set if it is only for the hosts where the job's app has no task.
 	strangers bool
+	// checked is the host at the top of the ranking, if that is known to be feasible for this pick.
+	checked *Host
+}
+
+// take removes the entry at the top.
+func (s *source) take() entry {
+	top := s.ranking.entries[0]
+	s.ranking.pop()
+	s.checked = nil
+	return top
 }
 
 // sourcesOf appends the rankings that cover a scope.

@@ -32,21 +32,22 @@ func (f *Fleet) Search(shape *Shape, rule Rule, scope Scope) Search {
 // Next returns the best of all feasible hosts, with ties going to the lowest name.
 func (s *Search) Next() (pick Pick, found bool) {
 	builtin := s.rank()
-	best, r := s.best()
+	for i := range s.sources {
+		s.sources[i].checked = nil
+	}
+	best, src := s.best()
 	if best == nil {
 		return pick, false
 	}
-	first := r.entries[0]
+	first := src.take()
 	pick = Pick{Host: best, Score: first.score, Builtin: builtin, Devices: best.gpus.choose(s.shape.Size.gpu, int(first.device))}
-	r.pop()
 	if second, from := s.best(); second != nil {
-		kept := from.entries[0]
+		kept := from.take()
 		pick.RunnersUp[0] = api.HostScore{Host: second.Spec.Name, Score: kept.score}
-		from.pop()
-		if third, r := s.best(); third != nil {
-			pick.RunnersUp[1] = api.HostScore{Host: third.Spec.Name, Score: r.entries[0].score}
+		if third, src := s.best(); third != nil {
+			pick.RunnersUp[1] = api.HostScore{Host: third.Spec.Name, Score: src.ranking.entries[0].score}
 		}
-		from.push(kept)
+		from.ranking.push(kept)
 	}
 	// The host is about to change, which outdates its entry. Saying so here
 	// keeps the ranking right even if the caller does not take it.
@@ -89,11 +90,15 @@ func (s *Search) rankBy(which int) (err error) {
 }
 
 // best returns the best feasible host, which is at the top of that ranking.
-func (s *Search) best() (best *Host, in *ranking) {
+func (s *Search) best() (best *Host, in *source) {
 	for i := range s.sources {
 		src := &s.sources[i]
-		if host := s.top(src); host != nil && (best == nil || src.ranking.entries[0].beats(&in.entries[0])) {
-			best, in = host, src.ranking
+		// While one ranking is read on, the tops of the others need no second check.
+		if src.checked == nil {
+			src.checked = s.top(src)
+		}
+		if host := src.checked; host != nil && (best == nil || src.ranking.entries[0].beats(&in.ranking.entries[0])) {
+			best, in = host, src
 		}
 	}
 	return best, in
@@ -109,8 +114,8 @@ func (s *Search) top(src *source) *Host {
 			continue
 		}
 		switch host := s.fleet.hostOf(top); {
-		case host == nil || !src.shape.fits(&host.Room) || !s.fleet.Eligible(src.shape, host):
-			// This holds until the host changes, and then it is collected again.
+		case host == nil || src.shape.Size.app == nil && !src.shape.fits(&host.Room) || !s.fleet.Eligible(src.shape, host):
+			// This holds until the host changes, and then it is collected again. An app's own hosts were each found to fit then.
 		case src.strangers && host.tenancyOf(size.app) >= 0,
 			size.app != nil && src.shape != s.shape && !host.Fits(size),
 			s.rule != nil && !s.rule.Allows(host):

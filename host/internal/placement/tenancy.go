@@ -13,14 +13,21 @@ type tenancy struct {
 	*holding
 }
 
-// holding is what an app has on a host. Copies of a Room share it, so a change makes a new one.
+// holding is what an app has on a host.
 type holding struct {
-	staying, departing int
-	packages           []packageUse
+	presence
+	// shared is set once a copy of the Room has it too. A change then makes a new one.
+	shared bool
 	// sizes sums its tasks, load adds its packages, and charge is that or the reserve.
 	sizes, load, charge []int64
 	// inline backs those in a layout of the usual size, which saves an allocation and a cache miss.
 	inline [3 * usualColumns]int64
+}
+
+// presence counts an app's tasks on a host. A change of packages makes a new slice.
+type presence struct {
+	staying, departing int
+	packages           []packageUse
 }
 
 // usualColumns are cpu, memory and gpu.
@@ -43,11 +50,10 @@ func newTenancy(app *App, columns int) tenancy {
 	return tenancy{app, h}
 }
 
-func (t *tenancy) clone() tenancy {
-	copied := newTenancy(t.app, len(t.sizes))
-	copied.staying, copied.departing, copied.packages = t.staying, t.departing, t.packages
-	copy(copied.sizes, t.sizes)
-	return copied
+func (r *Room) shareHoldings() {
+	for _, t := range r.tenancies {
+		t.shared = true
+	}
 }
 
 func (t *tenancy) packageAt(name string) int {
@@ -94,36 +100,39 @@ func (r *Room) tenancyOf(app *App) int {
 func (r *Room) countMember(size *Size, n int) {
 	at := r.tenancyOf(size.app)
 	if at < 0 {
-		at, r.tenancies = len(r.tenancies), append(r.tenancies, tenancy{app: size.app})
+		at, r.tenancies = len(r.tenancies), append(r.tenancies, newTenancy(size.app, len(r.used)))
 	}
-	var next tenancy
-	if old := &r.tenancies[at]; old.holding != nil {
-		next = old.clone()
-	} else {
-		next = newTenancy(size.app, len(r.used))
-	}
-	next.count(size, n)
-	r.replace(at, next)
+	r.revise(at, func(t *tenancy) { t.count(size, n) })
 }
 
-// replace works out the charges of a new tenancy, and puts it in place of another.
-func (r *Room) replace(at int, next tenancy) {
-	old, rules := &r.tenancies[at], next.app.in(r.layout)
-	copy(next.load, next.sizes)
-	for _, use := range next.packages {
+// revise changes a tenancy, if change is not nil, and works out its charges again.
+func (r *Room) revise(at int, change func(*tenancy)) {
+	t := &r.tenancies[at]
+	for column, charge := range t.charge {
+		r.used[column] -= charge - t.sizes[column]
+	}
+	if old := t.holding; old.shared {
+		*t = newTenancy(t.app, len(old.sizes))
+		t.presence = old.presence
+		copy(t.sizes, old.sizes)
+	}
+	if change != nil {
+		change(t)
+	}
+	rules := t.app.in(r.layout)
+	copy(t.load, t.sizes)
+	for _, use := range t.packages {
 		for column, amount := range rules.packages[use.name] {
-			next.load[column] = max(next.load[column], min(maxCharge, next.load[column]+int64(use.times())*min(amount, maxCharge/int64(use.times())+1)))
+			t.load[column] = max(t.load[column], min(maxCharge, t.load[column]+int64(use.times())*min(amount, maxCharge/int64(use.times())+1)))
 		}
 	}
-	for column, load := range next.load {
-		if next.charge[column] = load; next.staying > 0 && !r.bare {
-			next.charge[column] = max(load, min(rules.reserve[column], maxCharge))
+	for column, load := range t.load {
+		if t.charge[column] = load; t.staying > 0 && !r.bare {
+			t.charge[column] = max(load, min(rules.reserve[column], maxCharge))
 		}
-		if r.used[column] += next.charge[column] - next.sizes[column]; old.holding != nil {
-			r.used[column] -= old.charge[column] - old.sizes[column]
-		}
+		r.used[column] += t.charge[column] - t.sizes[column]
 	}
-	if r.tenancies[at] = next; next.staying+next.departing == 0 {
+	if t.staying+t.departing == 0 {
 		r.tenancies = slices.Delete(r.tenancies, at, at+1)
 	}
 }
@@ -177,20 +186,15 @@ func (r *Room) tenancy(app *App) *tenancy {
 	return nil
 }
 
-func (r *Room) holdingOf(app *App) *holding {
+func (r *Room) presenceOf(app *App) presence {
 	if t := r.tenancy(app); t != nil {
-		return t.holding
+		return t.presence
 	}
-	return nil
+	return presence{}
 }
 
 // Staying counts an app's tasks that are not departing.
-func (r *Room) Staying(app *App) int {
-	if t := r.tenancy(app); t != nil {
-		return t.staying
-	}
-	return 0
-}
+func (r *Room) Staying(app *App) int { return r.presenceOf(app).staying }
 
 // Has reports whether an app has any task here.
 func (r *Room) Has(app *App) bool { return r.tenancyOf(app) >= 0 }
@@ -253,7 +257,7 @@ func (r *Room) Bare() *Room {
 	bare := r.Scratch()
 	bare.bare = true
 	for at := range bare.tenancies {
-		bare.replace(at, bare.tenancies[at].clone())
+		bare.revise(at, nil)
 	}
 	bare.settle()
 	return bare

@@ -15,7 +15,7 @@ import (
 type Host struct {
 	*api.Host
 	State api.HostState
-	// Used, Devices and Tasks count every task. Owned counts those that belong to a job.
+	// Used, Devices and Tasks count every task, and Used apps' reserves too. Owned counts those that belong to a job.
 	Used         api.Resources
 	Devices      []api.Quantity
 	Tasks, Owned int
