@@ -26,7 +26,7 @@ func Untime(cmd *cobra.Command, entries []manifest.Entry, force bool) error {
 	seen := make(map[api.Ref]bool, len(entries))
 	for _, entry := range entries {
 		ref := entry.Object.Ref()
-		if entry.At != 0 && (entry.Delete || entry.Change != nil || seen[ref]) {
+		if entry.At != 0 && (entry.Delete || entry.Change != nil || entry.Acknowledge || seen[ref]) {
 			return fmt.Errorf("%s: %s: `at` is for berth simulate, and a server would delete or change it at once, so nothing was applied",
 				entry.Pos, ref.Describe())
 		}
@@ -40,11 +40,13 @@ func Untime(cmd *cobra.Command, entries []manifest.Entry, force bool) error {
 func Apply(ctx context.Context, service api.Service, entries []manifest.Entry, opts api.ApplyOptions) ([]api.Result, error) {
 	results := make([]api.Result, 0, len(entries))
 	for rest := entries; len(rest) > 0; {
-		length := slices.IndexFunc(rest, func(e manifest.Entry) bool { return e.Delete != rest[0].Delete || e.Change != nil })
+		length := slices.IndexFunc(rest, func(e manifest.Entry) bool {
+			return e.Delete != rest[0].Delete || e.Force != rest[0].Force || e.Change != nil || e.Acknowledge
+		})
 		if length < 0 {
 			length = len(rest)
 		}
-		// A change to a host is a run of its own.
+		// A change to a host, or an acknowledgement, is a run of its own.
 		length = max(length, 1)
 		answered, err := applyRun(ctx, service, rest[:length], opts)
 		if results = append(results, answered...); err != nil {
@@ -62,8 +64,15 @@ func applyRun(ctx context.Context, service api.Service, run []manifest.Entry, op
 	}
 	switch {
 	case run[0].Change != nil:
-		return applyHostChange(ctx, service, refs[0], *run[0].Change, opts.DryRun)
+		result, err := service.ChangeHost(ctx, refs[0].Name, *run[0].Change, opts.DryRun)
+		return asResult(refs[0], result, err)
+	case run[0].Acknowledge && opts.DryRun:
+		return foreseeAcknowledgement(refs[0]), nil
+	case run[0].Acknowledge:
+		result, err := service.Acknowledge(ctx, refs[0].Name)
+		return asResult(refs[0], result, err)
 	case !run[0].Delete:
+		opts.Force = opts.Force || run[0].Force
 		return service.Apply(ctx, objects, opts)
 	case opts.DryRun:
 		return foreseeDeletions(ctx, service, refs)
@@ -78,17 +87,22 @@ func applyRun(ctx context.Context, service api.Service, run []manifest.Entry, op
 	return results, err
 }
 
-// applyHostChange makes a refusal a result, so that the entries after it go ahead.
-func applyHostChange(ctx context.Context, service api.Service, host api.Ref, change api.HostChange, dryRun bool) ([]api.Result, error) {
-	result, err := service.ChangeHost(ctx, host.Name, change, dryRun)
+// asResult makes a refusal a result, so that the entries after it go ahead.
+func asResult(ref api.Ref, result api.Result, err error) ([]api.Result, error) {
 	switch code, _ := errors.AsType[api.Code](err); code {
 	case api.ErrInvalid, api.ErrForbidden, api.ErrDenied, api.ErrNotFound, api.ErrConflict, api.ErrTooLarge:
-		return []api.Result{{Ref: host, Code: code, Reasons: []string{err.Error()}}}, nil
+		return []api.Result{{Ref: ref, Code: code, Reasons: []string{err.Error()}}}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	return []api.Result{result}, nil
+}
+
+func foreseeAcknowledgement(app api.Ref) []api.Result {
+	result := accepted(app, api.Updated)
+	result.Warnings = []string{"a dry run does not check that there is an upgrade to acknowledge"}
+	return []api.Result{result}
 }
 
 // foreseeDeletions only looks whether the objects exist: a server has no dry run for deletions.
