@@ -10,6 +10,23 @@ data:
     name: default
     strategies: {scorer: pack}
 ---
+# Policies, reloaded when they change. There must be at least one rule.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: berth-policies
+  namespace: kube-system
+data:
+  frozen.rego: |
+    package berth.admission
+
+    frozen := {"example-of-a-frozen-namespace"}
+
+    deny contains "no new pod is scheduled in this namespace" if {
+      input.kind == "Job"
+      input.object.owner in frozen
+    }
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -62,4 +79,4 @@ spec:
         - name: objects
           configMap: {name: berth-objects}
         - name: policies
-          configMap: {name: berth-policies, optional: true}
+          configMap: {name: berth-policies}

@@ -96,8 +96,25 @@ func New(ctx context.Context, berth *host.Berth, config *rest.Config, opts Optio
 	if err := s.checkAccess(ctx); err != nil {
 		return nil, fmt.Errorf("the cluster at %s: %w", config.Host, err)
 	}
-	_, err = engine.Drive(ctx, berth.Service, system)
-	return s, err
+	link, err := engine.Drive(ctx, berth.Service, system)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.mirrorNodes(ctx, link)
+}
+
+// mirrorNodes gives even a standby its hosts, so that apps and reservations can be applied at the start.
+func (s *Scheduler) mirrorNodes(ctx context.Context, link *engine.Link) error {
+	now := newSnapshot()
+	if err := now.list(ctx, s.client, "nodes"); err != nil {
+		return err
+	}
+	return link.Do(ctx, func() {
+		for _, node := range now.sortedNodes() {
+			// A leader logs the nodes that cannot be used.
+			_ = link.State.Core.MirrorHost(hostOf(node))
+		}
+	})
 }
 
 func (o *Options) check() error {

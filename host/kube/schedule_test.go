@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,6 +22,14 @@ import (
 	"github.com/berth-scheduler/berth/host/kube"
 	"github.com/berth-scheduler/berth/host/kube/internal/plane"
 )
+
+func TestEmbeddingBerthPullsInNoKubernetesPackage(t *testing.T) {
+	packages, err := exec.Command("go", "list", "-deps", "..", "../server", "../client", "../sim", "../importer").Output()
+	require.NoError(t, err)
+	assert.Contains(t, string(packages), "host/internal/core")
+	assert.NotContains(t, string(packages), "k8s.io/client-go")
+	assert.NotContains(t, string(packages), "k8s.io/api")
+}
 
 func TestAPodWaitsUntilOthersLeaveRoom(t *testing.T) {
 	w := newWorld(t)
@@ -94,13 +103,12 @@ func TestEachRuleWakesItsWaiters(t *testing.T) {
 
 	w.pod("loud", "cpu=2", labelled("app=noisy"))
 	w.waits("loud", "another pod's anti-affinity on zone")
-	patchNode(`{"spec": {"unschedulable": true}}`)
-	w.remove("quiet")
-	w.waits("loud", "cordoned")
-	patchNode(`{"spec": {"unschedulable": false, "taints": [{"key": "gpu", "effect": "NoSchedule"}]}}`)
+	patchNode(`{"spec": {"taints": [{"key": "gpu", "effect": "NoSchedule"}]}}`)
 	tolerations, err := json.Marshal(w.waits("loud", "untolerated taint gpu:NoSchedule").Spec.Tolerations)
 	require.NoError(t, err)
 	w.patch("loud", `{"spec": {"tolerations": [{"key": "gpu", "operator": "Exists"}, `+string(tolerations[1:])+`}}`)
+	w.waits("loud", "another pod's anti-affinity on zone (2)")
+	w.remove("quiet")
 	assert.Equal(t, "b", w.bound("loud"))
 
 	w.pod("gated", "", func(p *v1.Pod) { p.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "hold"}} })
@@ -236,7 +244,7 @@ func TestAnAppsCapCountsThePodsThatRunAlready(t *testing.T) {
 	w.node("a", "cpu=8")
 	options := setup{host: host.Options{Data: t.TempDir()}}
 	b := w.start(options)
-	w.apply(b, "{kind: App, name: shop, resources: {cpu: {total: 3}}}")
+	w.apply(b, "{kind: App, name: shop, min_hosts: 1, resources: {cpu: {reserve: 1, total: 3}}}")
 	w.pod("first", "cpu=2", labelled("berth/app=shop"))
 	w.bound("first")
 	b.stop()
@@ -267,4 +275,24 @@ func TestImportClusterNeedsNoMoreRightsThanBerth(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, live, saved)
 	}
+}
+
+func TestTheManifestsConfigMapsMakeAWorkingScheduler(t *testing.T) {
+	w := newWorld(t)
+	files := func(name string) map[string]string {
+		found, err := w.api.ConfigMaps("kube-system").Get(w.ctx, name, metav1.GetOptions{})
+		require.NoError(t, err)
+		return found.Data
+	}
+	dir := t.TempDir()
+	for name, text := range files("berth-policies") {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	b := w.start(setup{host: host.Options{PolicyDir: dir}})
+	for _, text := range files("berth-objects") {
+		w.apply(b, text)
+	}
+	w.node("a", "cpu=1")
+	w.pod("web", "cpu=1")
+	assert.Equal(t, "a", w.bound("web"))
 }

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
@@ -56,6 +59,15 @@ func (s *snapshot) add(object runtime.Object) error {
 	return nil
 }
 
+func (s *snapshot) list(ctx context.Context, client kubernetes.Interface, resource string) error {
+	list := cache.NewListWatchFromClient(client.CoreV1().RESTClient(), resource, metav1.NamespaceAll, fields.Everything())
+	return pager.New(list.ListWithContext).EachListItem(ctx, metav1.ListOptions{}, s.add)
+}
+
+func (s *snapshot) sortedNodes() []*cluster.Node {
+	return slices.SortedFunc(maps.Values(s.nodes), func(a, b *cluster.Node) int { return cmp.Compare(a.Name, b.Name) })
+}
+
 // ImportCluster turns a live cluster into a simulation. It only lists nodes and pods.
 func ImportCluster(ctx context.Context, config *rest.Config) (importer.Trace, error) {
 	client, err := connect(config)
@@ -64,8 +76,7 @@ func ImportCluster(ctx context.Context, config *rest.Config) (importer.Trace, er
 	}
 	s := newSnapshot()
 	for _, resource := range []string{"nodes", "pods"} {
-		list := cache.NewListWatchFromClient(client.CoreV1().RESTClient(), resource, metav1.NamespaceAll, fields.Everything())
-		if err := pager.New(list.ListWithContext).EachListItem(ctx, metav1.ListOptions{}, s.add); err != nil {
+		if err := s.list(ctx, client, resource); err != nil {
 			return importer.Trace{}, fmt.Errorf("the cluster at %s: %w", config.Host, err)
 		}
 	}

@@ -27,7 +27,7 @@ func (s *snapshot) trace() (importer.Trace, error) {
 	if len(s.nodes) == 0 {
 		return importer.Trace{}, errors.New("there are no nodes: give the output of kubectl get nodes,pods -A -o json")
 	}
-	nodes := slices.SortedFunc(maps.Values(s.nodes), func(a, b *cluster.Node) int { return cmp.Compare(a.Name, b.Name) })
+	nodes := s.sortedNodes()
 	workloads, notes := s.workloads()
 	sets, selected := nodeSets(nodes, workloads)
 	var objects []api.Object

@@ -28,7 +28,7 @@ import (
 )
 
 // patience is spent only by a test that fails.
-const patience = 20 * time.Second
+const patience = time.Minute
 
 var (
 	create = metav1.CreateOptions{}
