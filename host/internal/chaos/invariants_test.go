@@ -1,0 +1,259 @@
+package chaos_test
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/provision"
+	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/reservation"
+)
+
+// checkState has what holds after every batch.
+func (w *world) checkState() {
+	l, pools := w.seen, map[string]*api.PoolStatus{}
+	for name := range l.pools {
+		pools[name] = &api.PoolStatus{}
+	}
+	for name, counts := range l.countTasks() {
+		job := l.jobs[name]
+		checkJob(job, counts)
+		pool := pools[job.Spec.Pool]
+		pool.Jobs, pool.Pending = pool.Jobs+1, pool.Pending+job.Status.Pending
+	}
+	tenants, allocations := l.tenants(), map[uint64]bool{}
+	for name, host := range l.hosts {
+		l.checkHost(host, tenants[name])
+		pools[host.Spec.Pool].Hosts++
+		for _, t := range tenants[name] {
+			must(!allocations[t.Allocation], "allocation %d holds room twice", t.Allocation)
+			allocations[t.Allocation] = true
+		}
+	}
+	for name, want := range pools {
+		got := l.pools[name].Status
+		must(got.Jobs == want.Jobs && got.Pending == want.Pending && got.Hosts == want.Hosts, "pool %s counts %+v, and has %+v", name, got, *want)
+	}
+	for _, machine := range w.cloud.listing() {
+		must(!w.cloud.made[machine] || l.leases[machine.Host] != nil, "%s runs at the provider, and is forgotten", machine.Host)
+	}
+}
+
+func (l *ledger) countTasks() map[string]map[api.TaskState]int {
+	counts := map[string]map[api.TaskState]int{}
+	for name, job := range l.jobs {
+		counts[name] = map[api.TaskState]int{api.TaskPending: job.Tasks()}
+	}
+	for key, t := range l.tasks {
+		job := l.jobs[t.Job]
+		must(job != nil && job.ID == key.job && key.index < job.Span() && !slices.Contains(job.Holes, key.index), "%s/%d belongs to no job", t.Job, t.Index)
+		counts[t.Job][api.TaskPending]--
+		counts[t.Job][t.State]++
+		if holdsRoom(t) {
+			must(l.hosts[t.Host] != nil && l.hosts[t.Host].Spec.Pool == job.Spec.Pool, "%s/%d is on %s, which its pool lacks", t.Job, t.Index, t.Host)
+			must(len(t.Devices) == int((t.Size[api.GPU]+api.One-1)/api.One), "%s/%d has the devices %v", t.Job, t.Index, t.Devices)
+		}
+	}
+	return counts
+}
+
+func checkJob(job *record.Job, counts map[api.TaskState]int) {
+	s, spec := job.Status, job.Spec
+	must([5]int{s.Pending, s.Placed, s.Stopping, s.Done, s.Failed} ==
+		[5]int{counts[api.TaskPending], counts[api.TaskPlaced], counts[api.TaskStopping], counts[api.TaskDone], counts[api.TaskFailed]},
+		"job %s counts %+v, and has %v", spec.Name, s, counts)
+	must(s.Finished == 0 || s.Pending+s.Placed+s.Stopping == 0, "job %s is finished too soon", spec.Name)
+	if a := spec.Autoscale; a != nil {
+		must(a.Min.Count <= *spec.Count && *spec.Count <= a.Max.Count, "job %s is scaled to %d tasks", spec.Name, *spec.Count)
+		for name, least := range a.Min.Size {
+			must(least <= a.Current.Size[name] && a.Current.Size[name] <= a.Max.Size[name], "job %s is scaled to the size %s", spec.Name, a.Current.Size)
+		}
+	}
+}
+
+func (l *ledger) checkHost(host *record.Host, tenants []tenant) {
+	name, devices := host.Spec.Name, map[int]api.Quantity{}
+	must(host.Status.Tasks == len(tenants), "%s counts %d tasks, and has %d", name, host.Status.Tasks, len(tenants))
+	for _, t := range tenants {
+		for _, device := range t.Devices {
+			devices[device] += min(t.Size[api.GPU], api.One)
+			must(devices[device] <= api.One, "GPU %d of %s is overfull", device, name)
+		}
+	}
+	lease := l.leases[name]
+	must(len(tenants) == 0 || !host.Down && (lease == nil || lease.Stage == provision.Up), "%s has tasks and is not up", name)
+	for _, claim := range host.Claims {
+		must(l.jobs[claim.Job] != nil && l.jobs[claim.Job].Status.Pending > 0, "%s keeps room for %s, which does not wait", name, claim.Job)
+	}
+}
+
+// checkAtRest has what holds once the core has nothing more to do.
+func (w *world) checkAtRest() {
+	for name, tenants := range w.seen.tenants() {
+		for _, t := range tenants {
+			if t.task != nil {
+				t.KillAt = t.task.KillAt
+			}
+			must(t.KillAt == 0 || t.KillAt > w.now || w.seen.hosts[name].Agent, "a task of %s outlives its deadline on %s", t.Job, name)
+		}
+	}
+}
+
+// checkChange has what holds of each decision when it is made. Later commands may undo it.
+func (w *world) checkChange(before *ledger, batch *record.Batch) {
+	w.checkOrders(batch)
+	tenants := w.seen.tenants()
+	for name, here := range tenants {
+		for _, t := range here {
+			if t.Allocation > before.meta.LastAllocation && t.task != nil {
+				job, host := w.seen.jobs[t.Job], w.seen.hosts[name].Spec
+				w.checkFit(job.Spec, host, t, here)
+				w.seen.checkRoom(host, t, here)
+				w.seen.checkApp(job.Spec, host, before, tenants)
+				w.seen.checkJobLimits(job)
+			}
+		}
+	}
+	for _, event := range batch.Events {
+		switch event.Type {
+		case api.EventWarned, api.EventPreempted:
+			w.checkVictim(before, event)
+		case api.EventOrdered:
+			w.seen.checkOrder(event.Name)
+		}
+	}
+	for _, entry := range batch.Reservations {
+		if old := before.bookings[entry.Key]; entry.Value != nil && (old == nil || old.Seq != entry.Value.Seq) {
+			w.checkPlan(entry.Value)
+		}
+	}
+}
+
+func (w *world) checkFit(job *api.Job, host *api.Host, placed tenant, here []tenant) {
+	breach := func(broken bool, rule string) { must(!broken, "%s is placed on %s against "+rule, job.Name, host.Name) }
+	breach(host.IsCordoned() || host.Retiring, "a cordon")
+	breach(slices.ContainsFunc(placed.Devices, func(device int) bool { return slices.Contains(host.CordonedDevices, device) }), "a cordon of a GPU")
+	breach(host.ReservedFor != "" && host.ReservedFor != job.Owner, "reserved_for")
+	breach(host.ExclusiveTo != "" && host.ExclusiveTo != job.Name, "exclusive_to")
+	breach(host.Slots != nil && len(here) > *host.Slots, "slots")
+	breach(w.judges.fenced && len(fence{}.Check(job, host).Deny) > 0, "the policy")
+	for label, values := range job.Selector {
+		breach(!slices.Contains(values, host.Labels[label]), "its selector")
+	}
+	own := 0
+	for _, t := range here {
+		if t.task != nil && t.Job == job.Name {
+			own++
+		} else if t.task != nil {
+			// An admin may give a job a host that still has others' tasks.
+			breach(job.Exclusive && host.ExclusiveTo != job.Name, "its being exclusive")
+		}
+	}
+	breach(job.MaxPerHost > 0 && own > job.MaxPerHost, "max_per_host")
+}
+
+func (l *ledger) checkRoom(host *api.Host, placed tenant, here []tenant) {
+	var used, charged api.Resources
+	for _, t := range here {
+		used = add(used, t.Size)
+	}
+	for app, load := range l.loads(host, here) {
+		for name, limits := range l.app(app, host.Pool).Resources {
+			load[name] = max(load[name], limits.Reserve)
+		}
+		charged = add(charged, load)
+	}
+	for name := range placed.Size {
+		must(max(used[name], charged[name]) <= host.Capacity[name], "%s overfills the %s of %s", placed.Job, name, host.Name)
+	}
+}
+
+func (l *ledger) checkApp(job *api.Job, host *api.Host, before *ledger, tenants map[string][]tenant) {
+	app := l.app(job.App, job.Pool)
+	if !app.Grouped() {
+		return
+	}
+	hosts, total := l.spreadOf(app, tenants)
+	hostsBefore, totalBefore := before.spreadOf(app, before.tenants())
+	must(app.MaxHosts == 0 || hosts <= max(app.MaxHosts, hostsBefore), "%s takes its app past max_hosts", job.Name)
+	for name, limits := range app.Resources {
+		here := l.loads(host, tenants[host.Name])[app.Name][name]
+		must(limits.PerHost == 0 || job.Size[name] == 0 || here <= limits.PerHost, "%s takes its app past per_host on %s", job.Name, host.Name)
+		must(limits.Total == 0 || total[name] <= max(limits.Total, totalBefore[name]), "%s takes its app past its total", job.Name)
+	}
+}
+
+func (l *ledger) spreadOf(app *api.App, tenants map[string][]tenant) (hosts int, total api.Resources) {
+	for name, here := range tenants {
+		if host := l.hosts[name].Spec; host.Pool == app.Pool {
+			if load := l.loads(host, here)[app.Name]; load != nil {
+				hosts, total = hosts+1, add(total, load)
+			}
+		}
+	}
+	return hosts, total
+}
+
+func (l *ledger) checkJobLimits(job *record.Job) {
+	spec, limits := job.Spec, l.pools[job.Spec.Pool].Spec.Limits
+	must(!spec.Gang || job.Status.Pending == 0, "gang %s is placed in part", spec.Name)
+	limit, own := limits[spec.Owner]
+	if !own {
+		limit = limits[api.AnyOwner]
+	}
+	var used api.Resources
+	moved := false
+	for t := range maps.Values(l.tasks) {
+		if other := l.jobs[t.Job].Spec; holdsRoom(t) && other.Owner == spec.Owner && other.Pool == spec.Pool {
+			used, moved = add(used, t.Size), moved || t.Job == spec.Name && t.Attempt > 1
+		}
+	}
+	for name, most := range limit {
+		must(moved || spec.Size[name] == 0 || used[name] <= most, "%s takes its owner past the limit", spec.Name)
+	}
+}
+
+// checkVictim looks at a task that is first told to give way to a job.
+func (w *world) checkVictim(before *ledger, event api.Event) {
+	name, preempted := strings.CutPrefix(event.Message, "preempted by job ")
+	victim, preemptor := w.seen.jobs[event.Name], w.seen.jobs[name]
+	if !preempted || victim == nil || preemptor == nil {
+		return
+	}
+	if old := before.tasks[taskKey{victim.ID, event.Task.Index}]; old != nil && old.Stop != nil {
+		return
+	}
+	spec := preemptor.Spec
+	must(spec.Reservation != "" || *spec.Preempt && spec.Priority > victim.Spec.Priority, "%s has no right to preempt %s", name, event.Name)
+	must(!w.judges.guarded || victim.Spec.Labels["precious"] == "", "%s is preempted against the policy", event.Name)
+}
+
+func (l *ledger) checkOrder(name string) {
+	pool := l.pools[l.leases[name].Pool]
+	settings, hosts := pool.Spec.Provisioning, pool.Status.Hosts
+	must(hosts <= *settings.MaxHosts, "%s is bought past max_hosts", name)
+	must(settings.MaxHourlyCost == nil || pool.Status.HourlyCost <= *settings.MaxHourlyCost, "%s is bought past max_hourly_cost", name)
+}
+
+// checkPlan adds up the reservations that are held at each minute at which a new one is.
+func (w *world) checkPlan(accepted *reservation.Booking) {
+	var capacity api.Resources
+	for _, host := range w.seen.hosts {
+		if host.Spec.Pool == accepted.Spec.Pool {
+			capacity = add(capacity, host.Spec.Capacity)
+		}
+	}
+	for at := w.now.Add(second); at < w.now.Add(40*minute); at = at.Add(minute) {
+		for name, own := range accepted.Most(at, at) {
+			var held api.Quantity
+			for _, b := range w.seen.bookings {
+				if b.Spec.Pool == accepted.Spec.Pool {
+					held += b.Most(at, at)[name].Quantity()
+				}
+			}
+			must(own.Quantity() == 0 || held <= capacity[name], "%s books more %s than there is", accepted.Spec.Name, name)
+		}
+	}
+}
