@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -47,6 +48,8 @@ type runTimes struct {
 	ended        int
 	mean         float64
 	runningSince api.Time
+	// allocation is the lowest, or 0 if none has been placed.
+	allocation uint64
 }
 
 // Read exports what the service's user may see. It changes nothing.
@@ -104,6 +107,9 @@ func (s *state) timeTasks(ctx context.Context, service api.Service) error {
 			return err
 		}
 		times := s.ran[task.Job]
+		if task.Allocation != 0 {
+			times.allocation = min(task.Allocation, cmp.Or(times.allocation, task.Allocation))
+		}
 		switch {
 		case task.Started == 0 || task.State == api.TaskPending:
 		case task.State == api.TaskDone || task.State == api.TaskFailed:
@@ -155,6 +161,9 @@ func (s *Simulation) addArrivals(found *state, now api.Time) {
 		r.Status, r.Arrival, r.Deadline, booked[r.Name] = nil, fromThen(r.Arrival), fromThen(r.Deadline), accepted
 		arrivals = append(arrivals, manifest.Entry{Object: r, At: api.Duration(accepted)})
 	}
+	// Jobs of one request share a time, so their order shows only in how they were placed.
+	turn := func(job *api.Job) uint64 { return cmp.Or(found.ran[job.Name].allocation, math.MaxUint64) }
+	slices.SortStableFunc(found.jobs, func(a, b *api.Job) int { return cmp.Compare(turn(a), turn(b)) })
 	unbooked := 0
 	for _, listed := range found.jobs {
 		job := replayed(listed, found.ran[listed.Name], now)
