@@ -14,25 +14,32 @@ var (
 	byFallback = &record.Decider{Name: builtinScorer, Fallback: true}
 )
 
-// serve tries a pool's waiting jobs in order, and then sees to those that starve.
+// serve works on a pool for as long as the budget lasts.
 func (c *Core) serve(p *pool, b *budget) {
-	for b.left > 0 {
-		if l := c.nextLine(p); l != nil {
-			c.try(p, l, b)
-		} else if c.unsettled.any() {
-			c.review()
-		} else if p.movesAt() <= c.meta.Now {
-			c.makeMoves(p, b)
-		} else if !p.holdIsDue(c.meta.Now) {
-			break
-		} else if !c.lapseHolds(p) {
-			c.reviewHolds(p, b)
-		}
+	for more := true; more && b.left > 0; {
+		more = c.serveOnce(p, b)
 	}
 	c.review()
 	if p.askAgainAt == 0 && p.fleet.Doubtful() {
 		p.askAgainAt = c.meta.Now.Add(askAgainAfter)
 	}
+}
+
+// serveOnce does the most urgent piece of a pool's work, and reports whether there was any.
+func (c *Core) serveOnce(p *pool, b *budget) bool {
+	switch l := c.nextLine(p); {
+	case l != nil:
+		c.try(p, l, b)
+	case c.unsettled.any():
+		c.review()
+	case p.movesAt() <= c.meta.Now:
+		c.makeMoves(p, b)
+	case !p.holdIsDue(c.meta.Now):
+		return false
+	case !c.lapseHolds(p):
+		c.reviewHolds(p, b)
+	}
+	return true
 }
 
 // try places what it can of a line's next job, and parks the line if the job gets stuck.
@@ -47,28 +54,32 @@ func (c *Core) try(p *pool, l *line, b *budget) {
 		return
 	}
 	rule := &taskRule{job: j, runTime: j.runTime(), now: c.meta.Now}
-	search := &finder{shape: l.shape, rule: rule}
-	var placed bool
-	switch l.crowded = !j.hasUnreserved(); {
-	case l.crowded:
-		p.fickle[l] = struct{}{}
-		b.spend()
-	case j.Spec.Gang:
-		placed = c.placeGang(j, search) || c.placeOnClaims(j, search, rule) || search.keepToRoomiest() && c.placeGang(j, search)
-		b.spend()
-	default:
-		placed = c.placeTasks(j, search, b)
-	}
-	search.Close()
-	if placed {
+	switch {
+	case c.place(l, rule, b):
 		c.settle(j)
-	} else if j == l.head && c.preempt(j, b) {
+	case j == l.head && c.preempt(j, b):
 		c.review()
-	} else if !p.queue.backfill(l, rule.window) {
+	case !p.queue.backfill(l, rule.window):
 		p.queue.park(l, false)
 		p.expectStarvation(l)
 		c.wantHosts(p)
 	}
+}
+
+// place reports whether any task of the rule's job found free room.
+func (c *Core) place(l *line, rule *taskRule, b *budget) (placed bool) {
+	j, search := rule.job, &finder{shape: l.shape, rule: rule}
+	defer search.Close()
+	if l.crowded = !j.hasUnreserved(); l.crowded {
+		j.pool.fickle[l] = struct{}{}
+		b.spend()
+		return false
+	}
+	if !j.Spec.Gang {
+		return c.placeTasks(j, search, b)
+	}
+	b.spend()
+	return c.placeGang(j, search) || c.placeOnClaims(j, search, rule) || search.keepToRoomiest() && c.placeGang(j, search)
 }
 
 // placeTasks places a job's tasks one by one, for as long as it stays first in the queue.
