@@ -5,7 +5,7 @@ STRATEGIES := $(patsubst plugins/%/cmd/main.go,%,$(wildcard plugins/*/cmd/main.g
 GOLANGCI_LINT_VERSION := v2.13.2
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
-.PHONY: run build test lint check bench bench-kube clean $(BIN)/berth
+.PHONY: run build test lint check bench bench-kube dist race fuzz clean $(BIN)/berth
 
 ## run: start a server, place an example fleet's jobs, swap the scorer, and stop
 run: build
@@ -47,8 +47,20 @@ bench:
 bench-kube: $(BIN)/berth $(BIN)/plugins/pack.wasm
 	@programs=$$(.ci/kubernetes-programs) && PATH=$$programs:$$PATH go run ./host/kube/internal/bench $(if $(QUICK),-quick)
 
+## dist: write dist/berth_VERSION_OS_ARCH.tar.gz for each of PLATFORMS, by default all four
+dist: build
+	@.ci/dist $(BIN)
+
+## race: run the race detector, which needs a C compiler, on the packages that share state between goroutines
+race:
+	CGO_ENABLED=1 go test -race ./host/internal/engine/... ./host/internal/roster ./host/internal/store ./host/internal/view ./host/server ./host/client ./host/agent
+
+## fuzz: run each fuzz test for FUZZTIME
+fuzz:
+	@.ci/fuzz $(or $(FUZZTIME),30s)
+
 clean:
-	rm -rf $(BIN)
+	rm -rf $(BIN) dist
 
 $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
