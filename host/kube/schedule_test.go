@@ -107,7 +107,7 @@ func TestEachRuleWakesItsWaiters(t *testing.T) {
 	tolerations, err := json.Marshal(w.waits("loud", "untolerated taint gpu:NoSchedule").Spec.Tolerations)
 	require.NoError(t, err)
 	w.patch("loud", `{"spec": {"tolerations": [{"key": "gpu", "operator": "Exists"}, `+string(tolerations[1:])+`}}`)
-	w.waits("loud", "another pod's anti-affinity on zone (2)")
+	w.waits("loud", "another pod's anti-affinity on zone (1)")
 	w.remove("quiet")
 	assert.Equal(t, "b", w.bound("loud"))
 
