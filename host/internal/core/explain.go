@@ -192,9 +192,9 @@ func (c *Core) obstacle(j *job, h *host) (cause string, remoteness float64) {
 		return "over-committed", passing
 	case !j.app.mayUse(h):
 		return fmt.Sprintf("app %s is at max_hosts (%d)", j.Spec.App, j.app.Spec.MaxHosts), tooSmall
-	case !j.admits(h):
+	case !j.admits(h) && !j.spread.allows(h):
 		return fmt.Sprintf("its %s has too many of the job's tasks (max_skew %d)", j.spread.Label, j.spread.MaxSkew), tooSmall
-	case !j.affordsPackageOn(h):
+	case !j.admits(h):
 		return fmt.Sprintf("another copy of package %s would exceed the total of app %s", j.Spec.Package, j.Spec.App), tooSmall
 	case !h.Fits(j.size) && h.Fits(j.size.Plain()):
 		return fmt.Sprintf("app %s is at per_host there, or its reserve or package has no room", j.Spec.App), passing
