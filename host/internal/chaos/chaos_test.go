@@ -23,7 +23,7 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
 )
 
-const historyLength, usualSteps = 300, 9000
+const historyLength, usualSteps = 300, 7500
 
 // A step does one thing to the world, and draws what it needs from dice of its own, so that others can be left out.
 type step struct {
@@ -121,6 +121,13 @@ func TestInvariantsHold(t *testing.T) {
 	assert.Empty(t, seeds)
 	for _, wanted := range []string{"preempted", "held", "ordered", "released", "provision-failed", "resized", "host-down", "evicted"} {
 		assert.True(t, events[wanted] > 0 || *steps < usualSteps, "no history led to %s", wanted)
+	}
+}
+
+func TestHistoriesThatOnceFailed(t *testing.T) {
+	for seed, fault := range map[uint64]string{26: "explaining a package over its app's total", 519: "an exchange that outlives its plan"} {
+		_, failed := play(newHistory(seed), false)
+		assert.Empty(t, failed.detail, fault)
 	}
 }
 

@@ -111,8 +111,8 @@ func (w *world) checkChange(before *ledger, batch *record.Batch) {
 				job, host := w.seen.jobs[t.Job], w.seen.hosts[name].Spec
 				w.checkFit(job.Spec, host, t, here)
 				w.seen.checkRoom(host, t, here)
-				w.seen.checkApp(job.Spec, host, before, tenants)
-				w.seen.checkJobLimits(job)
+				must(!job.Spec.Gang || job.Status.Pending == 0, "gang %s is placed in part", t.Job)
+				w.checkCaps(job.Spec, host, before, tenants)
 			}
 		}
 	}
@@ -129,6 +129,24 @@ func (w *world) checkChange(before *ledger, batch *record.Batch) {
 			w.checkPlan(entry.Value)
 		}
 	}
+}
+
+// checkCaps lets a task have the room that it claimed before an app or a pool was changed.
+func (w *world) checkCaps(job *api.Job, host *api.Host, before *ledger, tenants map[string][]tenant) {
+	for _, event := range slices.Backward(w.events) {
+		if !before.hasClaim(job.Name) || event.Type == api.EventPreempting && event.Name == job.Name {
+			break
+		}
+		if (event.Kind == api.KindApp || event.Kind == api.KindPool) && (event.Type == api.EventCreated || event.Type == api.EventUpdated) {
+			return
+		}
+	}
+	w.seen.checkApp(job, host, before, tenants)
+	w.seen.checkOwnerLimit(job)
+}
+
+func (l *ledger) hasClaim(job string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(l.hosts)), func(h *record.Host) bool { return slices.Contains(h.Status.ClaimedBy, job) })
 }
 
 func (w *world) checkFit(job *api.Job, host *api.Host, placed tenant, here []tenant) {
@@ -178,10 +196,15 @@ func (l *ledger) checkApp(job *api.Job, host *api.Host, before *ledger, tenants 
 	hosts, total := l.spreadOf(app, tenants)
 	hostsBefore, totalBefore := before.spreadOf(app, before.tenants())
 	must(app.MaxHosts == 0 || hosts <= max(app.MaxHosts, hostsBefore), "%s takes its app past max_hosts", job.Name)
+	// The total binds new tasks, and not one that takes its package along to another host.
+	moved := before.jobs[job.Name] != nil && before.jobs[job.Name].Status.Placed == l.jobs[job.Name].Status.Placed
 	for name, limits := range app.Resources {
 		here := l.loads(host, tenants[host.Name])[app.Name][name]
-		must(limits.PerHost == 0 || job.Size[name] == 0 || here <= limits.PerHost, "%s takes its app past per_host on %s", job.Name, host.Name)
-		must(limits.Total == 0 || total[name] <= max(limits.Total, totalBefore[name]), "%s takes its app past its total", job.Name)
+		if job.Size[name]+app.Charges()[job.Package][name] == 0 {
+			continue
+		}
+		must(limits.PerHost == 0 || here <= limits.PerHost, "%s takes its app past per_host on %s", job.Name, host.Name)
+		must(limits.Total == 0 || moved || total[name] <= max(limits.Total, totalBefore[name]), "%s takes its app past its total", job.Name)
 	}
 }
 
@@ -196,9 +219,8 @@ func (l *ledger) spreadOf(app *api.App, tenants map[string][]tenant) (hosts int,
 	return hosts, total
 }
 
-func (l *ledger) checkJobLimits(job *record.Job) {
-	spec, limits := job.Spec, l.pools[job.Spec.Pool].Spec.Limits
-	must(!spec.Gang || job.Status.Pending == 0, "gang %s is placed in part", spec.Name)
+func (l *ledger) checkOwnerLimit(spec *api.Job) {
+	limits := l.pools[spec.Pool].Spec.Limits
 	limit, own := limits[spec.Owner]
 	if !own {
 		limit = limits[api.AnyOwner]

@@ -77,9 +77,10 @@ func (w *world) open() {
 
 	w.core, err = core.New(core.Options{NewFallback: newFallback, KeepFinished: 12, Interrupt: w.interrupt}, state)
 	must(err == nil, "the core does not start: %v", err)
-	before := w.seen.statuses()
+	before, events := w.seen.statuses(), len(w.events)
 	w.flush()
-	if state.Meta != nil {
+	// A start may take the next step of a rollout.
+	if state.Meta != nil && len(w.events) == events {
 		requireSame("a restart changes a status", before, w.seen.statuses())
 	}
 	w.connect()

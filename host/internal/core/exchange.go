@@ -59,7 +59,7 @@ func (t *task) mayReturn() bool {
 
 // orderWithout returns an order in which each hop has room once one task is out of the way, and leaves room for that. It is nil if there is none.
 func orderWithout(aside hop, rest []hop) (order []hop) {
-	r := rehearsal{rooms: map[*host]*placement.Room{}, perHost: map[*job]map[*host]int{}, wider: map[*app]int{}}
+	r := newRehearsal()
 	r.leave(aside.task)
 	for len(rest) > 0 {
 		at := slices.IndexFunc(rest, r.allows)
@@ -82,6 +82,10 @@ type rehearsal struct {
 	perHost map[*job]map[*host]int
 	// wider is how many more hosts each app occupies than it did.
 	wider map[*app]int
+}
+
+func newRehearsal() rehearsal {
+	return rehearsal{rooms: map[*host]*placement.Room{}, perHost: map[*job]map[*host]int{}, wider: map[*app]int{}}
 }
 
 func (r rehearsal) room(h *host) *placement.Room {
@@ -141,7 +145,8 @@ func (c *Core) continueExchange(p *pool) {
 		return
 	}
 	s := shift{hearing: &hearing{core: c, cause: causeRepair, action: api.ActionMove}}
-	if len(e.hops) == 0 || !s.addTo(e.hops[0].task, e.hops[0].to, true) {
+	// Other tasks may have come since the hop was planned.
+	if len(e.hops) == 0 || !newRehearsal().allows(e.hops[0]) || !s.addTo(e.hops[0].task, e.hops[0].to, true) {
 		return
 	}
 	if !s.allowed() {
