@@ -98,4 +98,6 @@ func BenchmarkDashboard(b *testing.B) {
 	before := s.cpuSeconds()
 	time.Sleep(2 * turn)
 	b.ReportMetric(100*(s.cpuSeconds()-before)/(2*turn).Seconds(), "core-%")
+	// The server stops before the browser, whose next update would fail.
+	tab.Visit("about:blank")
 }

@@ -59,7 +59,7 @@ func (d *drill) load(start uint64) (stop func()) {
 		berth, rng := d.dial(servers), rand.New(rand.NewPCG(1, uint64(writer)))
 		clients.Go(func() {
 			for round := 0; ctx.Err() == nil; round++ {
-				d.witness.write(ctx, berth, fmt.Sprint("r", round, "w", writer), rng)
+				d.write(ctx, berth, fmt.Sprint("r", round, "w", writer), rng)
 				time.Sleep(poll)
 			}
 		})

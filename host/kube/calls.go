@@ -41,6 +41,8 @@ type calls struct {
 	binds, evictions, statuses, events *workqueue.Typed[*call]
 	// binding counts the bindings that are under way.
 	binding atomic.Int32
+	// burst is when there last were many, in Unix nanoseconds.
+	burst atomic.Int64
 }
 
 type call struct {
@@ -87,7 +89,7 @@ func (c *calls) work(ctx context.Context, queue *workqueue.Typed[*call]) {
 	for {
 		next, closed := queue.Get()
 		// An event costs the API server as much as a binding, so in a burst the bindings go first.
-		for queue == c.events && c.binding.Load() >= bindWorkers/2 && ctx.Err() == nil {
+		for queue == c.events && c.inBurst() && c.events.Len() < maxEvents/2 && ctx.Err() == nil {
 			pause(ctx, tick)
 		}
 		if closed || ctx.Err() != nil {
@@ -100,6 +102,12 @@ func (c *calls) work(ctx context.Context, queue *workqueue.Typed[*call]) {
 			c.Logger.Debug("an event was not written", "error", err)
 		}
 	}
+}
+
+// inBurst outlasts the gaps between the turns that feed the bindings.
+func (c *calls) inBurst() bool {
+	const gap = 5 * tick
+	return time.Since(time.Unix(0, c.burst.Load())) < gap
 }
 
 // make sends a request once: after a retry, a refusal would not prove that nothing was done.
@@ -129,9 +137,11 @@ func about(request *rest.Request, p *cluster.Pod, subresource string) *rest.Requ
 }
 
 func (c *calls) bind(p *cluster.Pod, node string, done func(error)) {
-	c.binding.Add(1)
+	if c.binding.Add(1) >= bindWorkers/2 {
+		c.burst.Store(time.Now().UnixNano())
+	}
 	c.binds.Add(&call{func() *rest.Request {
-		return about(c.client.CoreV1().RESTClient().Post(), p, "binding").Body(&v1.Binding{
+		return about(c.writer.CoreV1().RESTClient().Post(), p, "binding").Body(&v1.Binding{
 			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID, ResourceVersion: p.Version},
 			Target:     v1.ObjectReference{Kind: "Node", Name: node},
 		})
@@ -144,7 +154,7 @@ func (c *calls) bind(p *cluster.Pod, node string, done func(error)) {
 // evict has the API server check the disruption budgets, and give the pod its own grace.
 func (c *calls) evict(p *cluster.Pod, done func(error)) {
 	c.evictions.Add(&call{func() *rest.Request {
-		return about(c.client.PolicyV1().RESTClient().Post().AbsPath("/api/v1"), p, "eviction").Body(&policyv1.Eviction{
+		return about(c.writer.PolicyV1().RESTClient().Post().AbsPath("/api/v1"), p, "eviction").Body(&policyv1.Eviction{
 			ObjectMeta:    metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name},
 			DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.UID}},
 		})
@@ -174,7 +184,7 @@ func (c *calls) setStatus(p *cluster.Pod, status cluster.Status, done func(error
 	}}
 	c.statuses.Add(&call{func() *rest.Request {
 		body, _ := json.Marshal(patch) // It holds only text and times.
-		return about(c.client.CoreV1().RESTClient().Patch(types.StrategicMergePatchType), p, "status").Body(body)
+		return about(c.writer.CoreV1().RESTClient().Patch(types.StrategicMergePatchType), p, "status").Body(body)
 	}, done})
 }
 
@@ -190,6 +200,6 @@ func (c *calls) event(p *cluster.Pod, kind, reason, message string) {
 		Source: v1.EventSource{Component: c.Name}, ReportingController: c.Name, ReportingInstance: c.identity,
 	}
 	c.events.Add(&call{request: func() *rest.Request {
-		return c.client.CoreV1().RESTClient().Post().Namespace(event.InvolvedObject.Namespace).Resource("events").Body(event)
+		return c.writer.CoreV1().RESTClient().Post().Namespace(event.InvolvedObject.Namespace).Resource("events").Body(event)
 	}})
 }

@@ -54,9 +54,9 @@ type Options struct {
 // Scheduler binds pods while it is the leader.
 type Scheduler struct {
 	Options
-	berth    *host.Berth
-	client   kubernetes.Interface
-	identity string
+	berth          *host.Berth
+	client, writer kubernetes.Interface
+	identity       string
 }
 
 // Config finds a cluster as kubectl does: by the file, else $KUBECONFIG or ~/.kube/config,
@@ -78,6 +78,14 @@ func connect(config *rest.Config) (kubernetes.Interface, error) {
 	return kubernetes.NewForConfig(config)
 }
 
+// connectWriter gives each call a connection of its own. HTTP/2 costs both ends more CPU for
+// each small request, and its health checks are of no use to calls that have a timeout.
+func connectWriter(config *rest.Config) (kubernetes.Interface, error) {
+	config = rest.CopyConfig(config)
+	config.NextProtos = []string{"http/1.1"}
+	return connect(config)
+}
+
 // New checks that the cluster can be read, and takes over the hosts and jobs of a
 // Berth, which must have none of its own. From then on its API refuses to change them.
 func New(ctx context.Context, berth *host.Berth, config *rest.Config, opts Options) (*Scheduler, error) {
@@ -91,8 +99,12 @@ func New(ctx context.Context, berth *host.Berth, config *rest.Config, opts Optio
 	if err != nil {
 		return nil, err
 	}
+	writer, err := connectWriter(config)
+	if err != nil {
+		return nil, err
+	}
 	machine, _ := os.Hostname() // The rest makes it unique.
-	s := &Scheduler{Options: opts, berth: berth, client: client, identity: fmt.Sprintf("%.100s_%.8s", machine, rand.Text())}
+	s := &Scheduler{Options: opts, berth: berth, client: client, writer: writer, identity: fmt.Sprintf("%.100s_%.8s", machine, rand.Text())}
 	if err := s.checkAccess(ctx); err != nil {
 		return nil, fmt.Errorf("the cluster at %s: %w", config.Host, err)
 	}

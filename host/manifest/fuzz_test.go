@@ -51,6 +51,6 @@ func requireReadsBack(t *testing.T, object api.Object) {
 		require.NoError(t, err, text)
 		got, err := json.Marshal(again)
 		require.NoError(t, err)
-		require.Equal(t, string(asJSON), string(got), text)
+		require.Equal(t, string(asJSON), string(got), text) //nolint:testifylint // JSONEq would round large numbers
 	}
 }

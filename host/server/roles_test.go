@@ -96,7 +96,7 @@ func populated(t *testing.T) *fixture {
 		&api.Pool{Name: "spare", Limits: map[string]api.Resources{"*": {api.CPU: api.One}}},
 		&api.Flavor{Name: "small", Size: api.Resources{api.CPU: api.One}, Price: new(0.5)},
 		&api.Strategy{Name: "mine", Builtin: "spread"},
-		&api.Host{Name: "ann", Capacity: api.Resources{api.CPU: 8*api.One + 100, api.GPU: 2 * api.One, api.Memory: api.Unlimited}, Labels: api.Labels{"model": "V100"}},
+		&api.Host{Name: "ann", Capacity: api.Resources{api.CPU: 8*api.One + 200, api.GPU: 2 * api.One, api.Memory: api.Unlimited}, Labels: api.Labels{"model": "V100"}},
 		&api.App{Name: "shop", MinHosts: 1, Resources: map[string]api.AppResource{api.CPU: {Reserve: 100}}},
 		&api.Job{Name: "runs", Owner: "ann", Size: api.Resources{api.GPU: 500}, Selector: api.Selector{"model": {"V100", "A10"}}, Duration: 1e12},
 		&api.Job{Name: "scales", Owner: "ann", Size: api.Resources{api.CPU: 100}, Autoscale: &api.Autoscale{Min: api.Allotment{Count: 1}, Max: api.Allotment{Count: 2}}},

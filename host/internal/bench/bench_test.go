@@ -61,10 +61,10 @@ func TestReportGoesOnPastSkipsAndFailures(t *testing.T) {
 		{"fine", "speed", giving(nil, figure{"rate", 123456.7, "/s", atLeast(1e5), ""}, figure{"ratio", 0.6996, "x", nil, "a note"})},
 	})
 	assert.EqualError(t, err, "could not measure broken")
-	assert.Equal(t, "packing: GPUs skipped: it needs data: set DATA to a folder with openb/ in it "+
+	assert.Equal(t, "packing: GPUs skipped: something is missing: set DATA to a folder with openb/ in it "+
 		"broken: half done pause 5.68 ms under 5 MISSED FAILED: no luck "+
 		"fine: speed rate 123,457 /s at least 100,000 met ratio 0.7 x a note "+
-		"Targets: 1 met, 1 missed. Skipped for want of data: packing.", strings.Join(strings.Fields(out.String()), " "))
+		"Targets: 1 met, 1 missed. Skipped for want of data or a program: packing.", strings.Join(strings.Fields(out.String()), " "))
 
 	_, err = newLab("no-such-folder", true)
 	assert.ErrorContains(t, err, "no-such-folder")

@@ -15,7 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/plugins"
 )
 
-var errNoData = errors.New("it needs data")
+var errLacking = errors.New("something is missing")
 
 // A lab is what the suites share: the settings, and the strategies built so far.
 type lab struct {
@@ -61,7 +61,7 @@ func (l *lab) rounds(full int) int {
 func (l *lab) dataSet(name string) (string, error) {
 	dir := filepath.Join(l.data, name)
 	if _, err := os.Stat(dir); l.data == "" || errors.Is(err, os.ErrNotExist) {
-		return "", fmt.Errorf("%w: set DATA to a folder with %s/ in it", errNoData, name)
+		return "", fmt.Errorf("%w: set DATA to a folder with %s/ in it", errLacking, name)
 	}
 	return dir, nil
 }

@@ -54,7 +54,7 @@ func runSuites(ctx context.Context, out io.Writer, l *lab, chosen []suite) error
 			fmt.Fprintln(out, f.row())
 			verdicts[f.verdict()]++
 		}
-		if errors.Is(err, errNoData) {
+		if errors.Is(err, errLacking) {
 			fmt.Fprintf(out, "  skipped: %v\n", err)
 			skipped = append(skipped, s.name)
 		} else if err != nil {
@@ -64,7 +64,7 @@ func runSuites(ctx context.Context, out io.Writer, l *lab, chosen []suite) error
 	}
 	fmt.Fprintf(out, "\nTargets: %d met, %d missed.\n", verdicts[met], verdicts[missed])
 	if len(skipped) > 0 {
-		fmt.Fprintf(out, "Skipped for want of data: %s.\n", strings.Join(skipped, ", "))
+		fmt.Fprintf(out, "Skipped for want of data or a program: %s.\n", strings.Join(skipped, ", "))
 	}
 	if len(failed) > 0 {
 		return fmt.Errorf("could not measure %s", strings.Join(failed, ", "))

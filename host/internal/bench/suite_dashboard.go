@@ -12,7 +12,7 @@ func init() {
 
 func dashboard(ctx context.Context, l *lab) ([]figure, error) {
 	if _, err := exec.LookPath("chromium"); err != nil {
-		return nil, fmt.Errorf("%w: .ci/browser-programs installs it", err)
+		return nil, fmt.Errorf("%w: %w: .ci/browser-programs installs it", errLacking, err)
 	}
 	const name = "Dashboard"
 	return goBenchmark{"e2e", "^Benchmark" + name + "$", fmt.Sprint(l.rounds(6), "x"), 1}.quote(ctx,

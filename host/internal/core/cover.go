@@ -98,7 +98,7 @@ func (f *follower) cover() {
 // workOutCovers visits only the tasks whose cover changes, and those at the ends of each tier.
 func (f *follower) workOutCovers(changed func(*host)) {
 	var tiers []tier
-	bounds := append(f.tiers, tier{first: math.MaxUint64, older: f.used})
+	bounds := slices.Concat(f.tiers, []tier{{first: math.MaxUint64, older: f.used}})
 	for i, old := range f.tiers {
 		parts := append(f.split(old, bounds[i+1]), bounds[i+1])
 		for k, part := range parts[:len(parts)-1] {

@@ -14,11 +14,12 @@ const maxBoundJobs = 1024
 
 // tasksToBuyFor cuts a number of a job's waiting tasks to those that a new host could help.
 func (j *job) tasksToBuyFor(tasks int) int {
-	if j.overTotal(j.atOnce(), false) != "" {
+	switch {
+	case j.overTotal(j.atOnce(), false) != "":
 		return 0
-	} else if !j.app.confined() {
+	case !j.app.confined():
 		return tasks
-	} else if j.hasUnreserved() {
+	case j.hasUnreserved():
 		return 0
 	}
 	// It cannot use a new host, but that would take over the reserves which keep it off its own.
