@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"text/tabwriter"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -23,11 +23,11 @@ type scale struct {
 }
 
 func main() {
-	quick := flag.Bool("quick", false, "a fifth of the pods, on the smaller cluster only")
+	quick := flag.Bool("quick", false, "one round with a fifth of the pods, on the smaller cluster only")
 	flag.Parse()
-	b, scales := &bench{pods: 5000}, []scale{{500, 2.5, 0}, {5000, 3.5, 0.2}}
+	b, scales := &bench{pods: 5000, rounds: 3}, []scale{{500, 2.5, 0}, {5000, 3.5, 0.2}}
 	if *quick {
-		b.pods, scales = 1000, scales[:1]
+		b.pods, b.rounds, scales = 1000, 1, scales[:1]
 	}
 	if err := b.run(scales); err != nil {
 		fmt.Fprintln(os.Stderr, "bench-kube:", err)
@@ -72,22 +72,38 @@ func against(target float64, met bool) string {
 	return fmt.Sprintf(" (target %g: MISSED)", target)
 }
 
+// compare returns medians. The contenders take turns, since a machine's speed drifts.
 func (b *bench) compare(ctx context.Context, nodes int) (theirs, ours, ceiling figures, err error) {
-	progress := func(what string) {
-		fmt.Fprintf(os.Stderr, "%s %d nodes: %s\n", time.Now().Format(time.TimeOnly), nodes, what)
-	}
 	if err = b.grow(ctx, nodes); err != nil {
 		return
 	}
-	progress("kube-scheduler")
-	if theirs, err = b.measure(ctx, v1.DefaultSchedulerName, b.StartScheduler); err != nil {
-		return
+	contenders := []func() (figures, error){
+		func() (figures, error) { return b.measure(ctx, v1.DefaultSchedulerName, b.StartScheduler) },
+		func() (figures, error) { return b.measure(ctx, "berth", b.startBerth) },
+		func() (figures, error) { return b.ceiling(ctx) },
 	}
-	progress("berth kube")
-	if ours, err = b.measure(ctx, "berth", b.startBerth); err != nil {
-		return
+	var runs [3][]figures
+	for round := range b.rounds {
+		for turn := range contenders {
+			i := (round + turn) % len(contenders)
+			f, err := contenders[i]()
+			if err != nil {
+				return theirs, ours, ceiling, err
+			}
+			runs[i] = append(runs[i], f)
+		}
+		fmt.Fprintf(os.Stderr, "%d nodes, round %d of %d, pods/s: kube-scheduler %.0f, berth kube %.0f, ceiling %.0f\n",
+			nodes, round+1, b.rounds, runs[0][round].rate, runs[1][round].rate, runs[2][round].rate)
 	}
-	progress("ceiling")
-	ceiling, err = b.ceiling(ctx)
-	return
+	return median(runs[0]), median(runs[1]), median(runs[2]), nil
+}
+
+func median(runs []figures) figures {
+	var rates, cpus []float64
+	for _, f := range runs {
+		rates, cpus = append(rates, f.rate), append(cpus, f.cpu)
+	}
+	slices.Sort(rates)
+	slices.Sort(cpus)
+	return figures{rates[len(runs)/2], cpus[len(runs)/2]}
 }

@@ -37,8 +37,8 @@ deny contains "the node is another team's" if input.host.labels.reserved != inpu
 
 type bench struct {
 	*plane.Plane
-	pods, nodes int
-	starts      int
+	pods, nodes, rounds int
+	starts              int
 }
 
 // figures are pods a second, and milliseconds of CPU for each.
