@@ -1,6 +1,7 @@
 package server
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -56,12 +57,14 @@ func TestLogPassesThroughTheHeldHeartbeat(t *testing.T) {
 	f, agent, _, answer := held(t)
 	sent := api.LogChunk{Attempt: 1, Data: []byte("\xff\x00 any bytes"), Next: 12, Size: 12}
 	asked := api.LogQuery{Job: "j", Attempt: 1, Tail: new(0), Wait: true}
-	go func() {
+	var answering sync.WaitGroup
+	defer answering.Wait()
+	answering.Go(func() {
 		if orders, err := answer(); assert.NoError(t, err) && assert.Len(t, orders.Logs, 1) {
 			assert.Equal(t, asked, orders.Logs[0].Query)
 			assert.NoError(t, agent.SendLog(t.Context(), api.LogAnswer{ID: orders.Logs[0].ID, Chunk: sent}))
 		}
-	}()
+	})
 	for _, other := range []*client.Client{agent, f.client(f.token("bob", api.RoleUser, 0).Secret), f.client(f.token("ann", api.RoleAgent, 0).Secret)} {
 		_, err := other.Log(t.Context(), asked)
 		require.ErrorIs(t, err, api.ErrForbidden)

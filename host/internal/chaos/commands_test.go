@@ -45,7 +45,9 @@ func (w *world) write(command func(dryRun bool) (core.Outcome, error)) {
 		w.tell("    refused", err.Error())
 		w.requireUnchanged("a refused command")
 	}
-	must(fmt.Sprint(foretold, foretoldErr) == fmt.Sprint(outcome, err), "a dry run foretold %v %v, and not %v %v", foretold, foretoldErr, outcome, err)
+	// A strategy that fails now and then may do so in just one of the two.
+	flaked := strings.Contains(fmt.Sprint(foretoldErr, err), "the strategy trapped")
+	must(flaked || fmt.Sprint(foretold, foretoldErr) == fmt.Sprint(outcome, err), "a dry run foretold %v %v, and not %v %v", foretold, foretoldErr, outcome, err)
 	w.flush()
 }
 

@@ -236,6 +236,9 @@ func (c *Core) rejoin(j *job, old *api.Job) {
 	former.released()
 	if j.app.released(); j.app != nil {
 		j.app.queue()
+		for _, h := range sortedHosts(j.app.claimed) {
+			c.unsettle(h)
+		}
 	}
 	if former != nil && former != j.app {
 		delete(former.jobs, j)

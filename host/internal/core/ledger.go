@@ -244,6 +244,13 @@ func (j *job) overTotal(tasks int, withPackage bool) (resource string) {
 	return resource
 }
 
+// aboveTotal reports whether the job's app, with its claims, is past its total in a resource that the job uses.
+func (j *job) aboveTotal() bool {
+	return j.app != nil && slices.ContainsFunc(j.app.account, func(f *figures) bool {
+		return f.total > 0 && j.Spec.Size[f.resource] > 0 && timeline.Of(f.total).Less(f.load())
+	})
+}
+
 // affordsPackageOn reports whether the app's total allows for the shared package that a host would have to start.
 func (j *job) affordsPackageOn(h *host) bool {
 	if j.Spec.Package == "" || j.Spec.ExclusivePackage || h.Shares(j.size) || h.claimsOf(j) > 0 {

@@ -308,6 +308,17 @@ func TestAGangKeepsItsHostsUntilAllHaveCome(t *testing.T) {
 	assert.Equal(t, 3, c.status("gang").Placed)
 }
 
+func TestAGangThatTheLimitsRuleOutTakesNoSpareCapacity(t *testing.T) {
+	c := newCloud(t, api.Provisioning{
+		MaxHosts: new(5), Spare: []api.Spare{{Count: 2, Size: cpu(8)}}, Grace: new(api.Duration(0)), Interval: minute,
+	})
+	gang := work("gang", 6, 8)
+	gang.Gang = true
+	c.put(gang)
+	c.run(hour)
+	assert.Len(t, c.made, 2)
+}
+
 func TestWhomAHostServes(t *testing.T) {
 	c := newCloud(t, api.Provisioning{Flavors: []string{"l*"}})
 	own, theirs := work("own", 2, 1), work("theirs", 3, 1)

@@ -65,6 +65,9 @@ func (c *Core) dropRemnant(h *host, at int) {
 	delete(c.remnants, r.Allocation)
 	if j := c.jobs[r.Job]; j != nil {
 		j.departing = slices.DeleteFunc(j.departing, func(allocation uint64) bool { return allocation == r.Allocation })
+		if j.app != nil {
+			j.app.touch()
+		}
 	}
 	c.agenda.cancel(r.alarm(h))
 	c.journal.hosts.changed(h)

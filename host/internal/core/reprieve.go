@@ -29,7 +29,7 @@ func (c *Core) brokenClaim(h *host) *claim {
 	for _, cl := range h.strongestFirst() {
 		j := cl.job
 		tooMany := j.Spec.MaxPerHost > 0 && j.perHost[h]+h.claimsOf(j) > j.Spec.MaxPerHost
-		if tooMany || j.app.overclaims(h) || h.Overcommitted() || !room.Fits(j.size) || !h.pool.fleet.Eligible(j.line.shape, h.Host) || c.ruleBreaksClaims(j) {
+		if tooMany || j.app.overclaims(h) || j.aboveTotal() || h.Overcommitted() || !room.Fits(j.size) || !h.pool.fleet.Eligible(j.line.shape, h.Host) || c.ruleBreaksClaims(j) {
 			return cl
 		}
 		if !room.FitsOn(j.size, cl.Devices) {

@@ -198,7 +198,7 @@ func (c *Core) fell(leader *task, then record.Fate, reason string) {
 		case t.State == api.TaskStopping && t.revocable():
 			c.seal(t)
 		case t.State == api.TaskPlaced:
-			c.dismiss(t, record.Stop{Then: then, Retries: t.Failures}, reason)
+			c.dismiss(t, record.Stop{Then: then, Retries: t.Failures}, withSibling(reason, leader, t))
 		case t.host == nil && t.job.Spec.Gang:
 			c.conclude(t, record.Stop{Then: record.Requeue, Retries: t.Failures}, exit{reason: reason})
 		}

@@ -208,14 +208,20 @@ func (f *Fleet) useRoom(waiting []*Waiting) {
 
 // abandonGangs takes back the promises to gangs that cannot be served whole, which would keep hosts for nothing.
 func (f *Fleet) abandonGangs(waiting []*Waiting) {
-	short := map[string]bool{}
+	byName := make(map[string]*Waiting, len(waiting))
 	for _, w := range waiting {
-		if w.Job.Gang && w.left > 0 {
-			short[w.Job.Name] = true
-		}
+		byName[w.Job.Name] = w
 	}
+	short := func(p Promise) bool { return byName[p.Job].Job.Gang && byName[p.Job].left > 0 }
 	for _, h := range f.Hosts {
-		h.Promised = slices.DeleteFunc(h.Promised, func(p Promise) bool { return short[p.Job] })
+		if !slices.ContainsFunc(h.Promised, short) {
+			continue
+		}
+		// The room is free again, or the pass would buy spare capacity that is there.
+		h.Promised, h.room = slices.DeleteFunc(h.Promised, short), nil
+		for _, p := range h.Promised {
+			f.roomOf(h).Take(byName[p.Job].size, p.Tasks)
+		}
 	}
 }
 
