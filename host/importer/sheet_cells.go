@@ -74,11 +74,19 @@ func (r *row) duration(h heading) api.Duration {
 // A day and a month between slashes come in either order, so no layout has them.
 var (
 	dayLayouts   = []string{"2006-1-2", "2006/1/2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
-	clockLayouts = []string{
-		" 15:04:05", "T15:04:05Z07:00", "T15:04:05", " 15:04", "", " 15:04:05Z07:00", "T15:04:05Z0700", " 15:04:05 Z0700", " 15:04:05 UTC", " 3:04:05 PM", " 3:04 PM",
-	}
-	fourDigits = regexp.MustCompile(`\d{4}`)
+	clockLayouts = append(zonedClocks(), "", " 3:04:05 PM", " 3:04 PM")
+	fourDigits   = regexp.MustCompile(`\d{4}`)
 )
+
+// zonedClocks gives the layouts of a 24-hour time after a date, with or without seconds and a zone.
+func zonedClocks() (layouts []string) {
+	for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"} {
+		for _, clock := range []string{" 15:04:05", "T15:04:05", " 15:04", "T15:04"} {
+			layouts = append(layouts, clock+zone)
+		}
+	}
+	return layouts
+}
 
 // parseDate takes a date without a zone to be in UTC.
 func parseDate(text string) (time.Time, bool) {

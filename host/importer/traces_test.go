@@ -111,6 +111,16 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		oneLiners(t)(importer.CSV(file("sheet", "name,cpu,submitted\na,1,1 Mar 2024 10:00\nb,1,2024-03-01T09:00:00+01:00\n"), api.KindJob)))
 }
 
+func TestCSVReadsTimesWithOrWithoutSecondsAndZone(t *testing.T) {
+	for _, date := range []string{
+		"2024-03-01T09:00", "2024-03-01T09:00Z", "2024-03-01T10:00+01:00", "2024-03-01 09:00 UTC", "2024-03-01 10:00:00+01",
+		"2024-03-01 04:00:00-0500", "2024-03-01 14:30:00 +05:30", "2024-03-01 10:00:00 +0100", "2024-03-01 9:00 AM",
+	} {
+		assert.Equal(t, []string{"kind: Job name: a size: {cpu: 1}", "kind: Job name: b size: {cpu: 1} at: 9h"},
+			oneLiners(t)(importer.CSV(file("sheet", "name,cpu,at\na,1,2024-03-01\nb,1,"+date+"\n"), api.KindJob)), date)
+	}
+}
+
 func TestCSVDoesNotGuess(t *testing.T) {
 	for text, want := range map[string]string{
 		"name,memory\nb,1Gi\na,256\n":             "sheet:3: memory: 256 needs a unit",
