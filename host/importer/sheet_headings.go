@@ -77,6 +77,9 @@ type heading struct {
 
 var prefixed = regexp.MustCompile(`^(\pL+)\s*[.:]\s*(\S.*)$`)
 
+// unitSuffixed splits off the last word, or a unit of bytes that is joined on, as in MemoryGiB.
+var unitSuffixed = regexp.MustCompile(`^(.+?)(?:_([^_]+)|([kmgt]i?b))$`)
+
 func readHeading(text string) heading {
 	if parts := prefixed.FindStringSubmatch(text); parts != nil {
 		if prefix := mapPrefixes[strings.ToLower(parts[1])]; prefix != "" {
@@ -90,9 +93,11 @@ func readHeading(text string) heading {
 	if column := headingWords[words]; column != "" || words == "" {
 		return heading{column: column}
 	}
-	if cut := strings.LastIndex(words, "_"); cut > 0 {
-		h, unit := heading{column: headingWords[strings.TrimSuffix(words[:cut], "_in")]}, words[cut+1:]
+	if parts := unitSuffixed.FindStringSubmatch(words); parts != nil {
+		h, unit := heading{column: headingWords[strings.TrimSuffix(parts[1], "_in")]}, parts[2]+parts[3]
 		switch {
+		case h.column == sizePrefix+api.GPU && headingWords[unit] == sizePrefix+api.CPU:
+			// A GPU's cores are no count of GPUs.
 		case inBytes(h.column):
 			h.amountUnit = byteUnits[unit]
 		case strings.HasPrefix(h.column, sizePrefix):

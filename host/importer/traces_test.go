@@ -121,6 +121,18 @@ func TestCSVReadsTimesWithOrWithoutSecondsAndZone(t *testing.T) {
 	}
 }
 
+func TestCSVReadsTheUnitInAHeading(t *testing.T) {
+	for heading, want := range map[string]string{
+		"MemoryGiB":     "capacity: {cpu: 1, memory: 4Gi}",
+		"diskGB":        "capacity: {cpu: 1, disk: 4G}",
+		"Memory in GiB": "capacity: {cpu: 1, memory: 4Gi}",
+		"GPU devices":   "capacity: {cpu: 1, gpu: 4}",
+		"GPU Cores":     `capacity: {cpu: 1} labels: {gpu_cores: "4"}`,
+	} {
+		assert.Contains(t, oneLiners(t)(importer.CSV(file("hosts", "name,cpu,"+heading+"\na,1,4\n"), "")), "kind: Host name: a "+want)
+	}
+}
+
 func TestCSVDoesNotGuess(t *testing.T) {
 	for text, want := range map[string]string{
 		"name,memory\nb,1Gi\na,256\n":             "sheet:3: memory: 256 needs a unit",
