@@ -61,7 +61,7 @@ func (s *snapshot) trace() (importer.Trace, error) {
 
 // workloads sorts the pods into jobs, oldest first, and takes those that belong to a node off its capacity.
 func (s *snapshot) workloads() (workloads []*workload, notes []string) {
-	var idle, fixtures, approximate int
+	var idle, fixtures, approximate, unlike int
 	byKey, taken := map[string]*workload{}, map[string]int{}
 	for _, p := range slices.SortedFunc(maps.Values(s.pods), func(a, b snapshotPod) int {
 		return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
@@ -91,7 +91,10 @@ func (s *snapshot) workloads() (workloads []*workload, notes []string) {
 			byKey[key] = &workload{name: name}
 			workloads = append(workloads, byKey[key])
 		}
-		byKey[key].pods = append(byKey[key].pods, p.Pod)
+		w := byKey[key]
+		if w.pods = append(w.pods, p.Pod); p.NodesKey() != w.pods[0].NodesKey() {
+			unlike++
+		}
 	}
 	note := func(count int, text string) {
 		if count > 0 {
@@ -100,7 +103,8 @@ func (s *snapshot) workloads() (workloads []*workload, notes []string) {
 	}
 	note(idle, "pods left out because they are finished, terminating or gated")
 	note(fixtures, "static and DaemonSet pods, whose requests were taken off their nodes' capacity")
-	note(approximate, "pods with rules that a simulation drops, but for one to a host (host ports, pod affinity, spread, volumes, resource claims)")
+	note(approximate, "pods with rules that a simulation drops or simplifies (host ports, pod affinity, spread, volumes, resource claims)")
+	note(unlike, "pods whose node selectors, node affinity or tolerations were replaced by those of their gang's oldest pod")
 	if len(s.pods) == 0 {
 		notes = append(notes, "there are no pods: add the output of kubectl get pods -A -o json")
 	}
