@@ -1,4 +1,6 @@
 export CGO_ENABLED := 0
+# The seed of the property tests. With RAPID_SEED=0 each run takes a new one.
+export RAPID_SEED ?= 1
 
 BIN := bin
 STRATEGIES := $(patsubst plugins/%/cmd/main.go,%,$(wildcard plugins/*/cmd/main.go))

@@ -104,6 +104,9 @@ func Open(ctx context.Context, opts Options) (*Berth, error) {
 // Close stores what has been done, and ends every strategy and event stream.
 func (b *Berth) Close() error { return b.engine.Close() }
 
+// Driver names the system, such as Kubernetes, whose hosts and jobs the store holds copies of. It is empty if they are Berth's own.
+func (b *Berth) Driver(ctx context.Context) (string, error) { return b.engine.Driver(ctx) }
+
 // As returns the service of another user, held to that user's role.
 func (b *Berth) As(user api.User) api.Service { return b.engine.As(user) }
 

@@ -44,6 +44,19 @@ func Drive(ctx context.Context, of api.Service, system string) (*Link, error) {
 	})
 }
 
+// Driver names the system whose hosts and jobs the store holds copies of, if there is one.
+func (e *Engine) Driver(ctx context.Context) (system string, err error) {
+	r, err := e.running()
+	if err != nil {
+		return "", err
+	}
+	err = r.do(ctx, func(st *state.State) error {
+		system = st.Marks()[driverMark]
+		return nil
+	})
+	return system, err
+}
+
 // Do runs f on the loop. It does not wait for the store, since the other system has the truth.
 func (l *Link) Do(ctx context.Context, f func()) error {
 	_, err := l.run.loop.Do(ctx, f)

@@ -114,7 +114,7 @@ func only[T any](page api.Page[T], err error) (item T, _ error) {
 func demands(job *api.Job) string {
 	parts := []string{"Each task needs " + cmp.Or(job.Size.String(), "no resources")}
 	for _, label := range slices.Sorted(maps.Keys(job.Selector)) {
-		parts = append(parts, label+" "+strings.Join(job.Selector[label], " or "))
+		parts = append(parts, label+"="+strings.Join(job.Selector[label], " or "))
 	}
 	if job.MaxPerHost > 0 {
 		parts = append(parts, fmt.Sprintf("at most %d a host", job.MaxPerHost))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 
@@ -115,6 +116,8 @@ func (s *settings) serve(cmd *cobra.Command, door *door, joinAt *promisedURL, en
 		if beside, err = s.companion(ctx, berth); err != nil {
 			return err
 		}
+	} else if err := s.refuseCopies(ctx, berth); err != nil {
+		return err
 	}
 	finish, err := applyOnceLeading(ctx, berth, entries, s.Logger)
 	if err != nil {
@@ -137,4 +140,16 @@ func (s *settings) serve(cmd *cobra.Command, door *door, joinAt *promisedURL, en
 	both.Go(func() error { return beside(running) })
 	both.Go(func() error { return server.New(berth, server.Options{Logger: s.Logger}).Serve(running, door.listener) })
 	return both.Wait()
+}
+
+// refuseCopies keeps berth serve from placing work on the nodes that berth kube left in the folder.
+func (s *settings) refuseCopies(ctx context.Context, berth *host.Berth) error {
+	if s.Store != nil {
+		return nil
+	}
+	system, err := berth.Driver(ctx)
+	if err == nil && system != "" {
+		err = fmt.Errorf("%s holds copies of the nodes and pods of %s: give this server another folder with --data", s.Data, system)
+	}
+	return err
 }
