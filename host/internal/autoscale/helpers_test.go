@@ -1,21 +1,15 @@
 package autoscale
 
 import (
-	"path/filepath"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth-scheduler/berth/host/api"
-	"github.com/berth-scheduler/berth/host/internal/plugintest"
+	"github.com/berth-scheduler/berth/host/internal/plugintest/shipped"
 	"github.com/berth-scheduler/berth/host/internal/sizing"
 	"github.com/berth-scheduler/berth/host/internal/strategy"
-	"github.com/berth-scheduler/berth/plugins/eks"
-	fixedoverhead "github.com/berth-scheduler/berth/plugins/fixed-overhead"
-	"github.com/berth-scheduler/berth/plugins/identity"
-	"github.com/berth-scheduler/berth/sdk"
 )
 
 const (
@@ -44,23 +38,7 @@ func using(mean Vector) Summary { return Summary{Samples: [resources]int{500, 50
 
 // loader returns a function that loads a shipped calculator with some settings.
 func loader(tb testing.TB, runtime api.Runtime, name string) func(tb testing.TB, config string) sizing.Calculator {
-	main := "github.com/berth-scheduler/berth/plugins/" + name + "/cmd"
-	builtins := []sdk.Definition{identity.Definition, fixedoverhead.Definition, eks.Definition}
-	options := strategy.Options{CacheDir: plugintest.CacheDir(), Builtins: builtins, Deadline: 30 * time.Second}
-	source := strategy.Source{Name: name, Runtime: runtime}
-	switch runtime {
-	case api.RuntimeWASM:
-		source.Module = plugintest.WASM(tb, main)
-	case api.RuntimeProcess:
-		path := plugintest.Process(tb, main)
-		options.PluginDir, source.Process = filepath.Split(path)
-		source.SHA256 = plugintest.SHA256(tb, path)
-	default:
-		source.Builtin = name
-	}
-	strategies, err := strategy.NewLoader(options)
-	require.NoError(tb, err)
-	tb.Cleanup(func() { assert.NoError(tb, strategies.Close()) })
+	strategies, source := shipped.Open(tb, name, runtime, strategy.Options{Deadline: 30 * time.Second})
 	loaded := map[string]sizing.Calculator{}
 	return func(t testing.TB, config string) sizing.Calculator {
 		if source.Config = []byte(config); loaded[config] == nil {

@@ -2,18 +2,14 @@ package reservation
 
 import (
 	"cmp"
-	"path/filepath"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/casetest"
-	"github.com/berth-scheduler/berth/host/internal/plugintest"
+	"github.com/berth-scheduler/berth/host/internal/plugintest/shipped"
 	"github.com/berth-scheduler/berth/host/internal/reservation/timeline"
-	"github.com/berth-scheduler/berth/host/internal/strategy"
-	"github.com/berth-scheduler/berth/plugins"
 )
 
 // The format of a case is described at the top of reservations.yaml. A tick is a second, and a unit a byte of memory.
@@ -80,9 +76,9 @@ func memory(units int) api.Resources { return api.Resources{api.Memory: api.Quan
 func ticks(n int) api.Duration { return api.Duration(n) * second }
 
 func TestCases(t *testing.T) {
-	for _, runtime := range []api.Runtime{api.RuntimeBuiltin, api.RuntimeWASM, api.RuntimeProcess} {
+	for _, runtime := range shipped.Runtimes() {
 		t.Run(string(runtime), func(t *testing.T) {
-			judges := Judges{Agent: loadAgent(t, runtime).PriorityAgent().Ask, AgentName: "by-priority"}
+			judges := Judges{Agent: shipped.Load(t, "by-priority", runtime).PriorityAgent().Ask, AgentName: "by-priority"}
 			casetest.Run(t, "reservations.yaml", func(t *testing.T, c planCase) {
 				if len(c.Directions) == 0 {
 					c.Directions = []api.Direction{api.DirectionEarly}
@@ -93,29 +89,6 @@ func TestCases(t *testing.T) {
 			})
 		})
 	}
-}
-
-func loadAgent(t *testing.T, runtime api.Runtime) *strategy.Strategy {
-	const main = "github.com/berth-scheduler/berth/plugins/by-priority/cmd"
-	options := strategy.Options{CacheDir: plugintest.CacheDir(), Builtins: plugins.All(), Simulated: true}
-	source := strategy.Source{Name: "by-priority", Runtime: runtime}
-	switch runtime {
-	case api.RuntimeWASM:
-		source.Module = plugintest.WASM(t, main)
-	case api.RuntimeProcess:
-		path := plugintest.Process(t, main)
-		options.PluginDir, source.Process = filepath.Split(path)
-		source.SHA256 = plugintest.SHA256(t, path)
-	default:
-		source.Builtin = "by-priority"
-	}
-	loader, err := strategy.NewLoader(options)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, loader.Close()) })
-	agent, err := loader.Load(t.Context(), source)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, agent.Close()) })
-	return agent
 }
 
 // caseRun is a case under way.

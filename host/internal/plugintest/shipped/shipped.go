@@ -19,11 +19,11 @@ func Runtimes() []api.Runtime {
 	return []api.Runtime{api.RuntimeBuiltin, api.RuntimeWASM, api.RuntimeProcess}
 }
 
-// Load builds and starts a strategy, which ends with the test.
-func Load(tb testing.TB, name string, runtime api.Runtime) *strategy.Strategy {
+// Open builds a strategy, and returns it with a loader that knows the shipped ones and ends with the test.
+func Open(tb testing.TB, name string, runtime api.Runtime, options strategy.Options) (*strategy.Loader, strategy.Source) {
 	tb.Helper()
 	main := "github.com/berth-scheduler/berth/plugins/" + name + "/cmd"
-	options := strategy.Options{CacheDir: plugintest.CacheDir(), Builtins: plugins.All(), Simulated: true}
+	options.CacheDir, options.Builtins = plugintest.CacheDir(), plugins.All()
 	source := strategy.Source{Name: name, Runtime: runtime}
 	switch runtime {
 	case api.RuntimeWASM:
@@ -38,6 +38,13 @@ func Load(tb testing.TB, name string, runtime api.Runtime) *strategy.Strategy {
 	loader, err := strategy.NewLoader(options)
 	require.NoError(tb, err)
 	tb.Cleanup(func() { assert.NoError(tb, loader.Close()) })
+	return loader, source
+}
+
+// Load builds and starts a strategy, which ends with the test.
+func Load(tb testing.TB, name string, runtime api.Runtime) *strategy.Strategy {
+	tb.Helper()
+	loader, source := Open(tb, name, runtime, strategy.Options{Simulated: true})
 	loaded, err := loader.Load(tb.Context(), source)
 	require.NoError(tb, err)
 	tb.Cleanup(func() { assert.NoError(tb, loaded.Close()) })
