@@ -1,5 +1,7 @@
 package sdk
 
+import "slices"
+
 // ResourceCalculator converts between advertised sizes, which are requested,
 // limited and billed, and real sizes, which a workload can use. Each method
 // returns one vector of amounts for each of req.Queries.
@@ -40,6 +42,19 @@ type SizeRequest struct {
 	Flavors []Flavor
 	Queries []SizeQuery
 }
+
+// Adjusted answers with a copy of each query's size, which adjust may change.
+func (req *SizeRequest) Adjusted(adjust func(query SizeQuery, size []int64)) [][]int64 {
+	sizes := make([][]int64, len(req.Queries))
+	for i, query := range req.Queries {
+		sizes[i] = slices.Clone(query.Size)
+		adjust(query, sizes[i])
+	}
+	return sizes
+}
+
+// Unchanged answers with each query's own size.
+func (req *SizeRequest) Unchanged() [][]int64 { return req.Adjusted(func(SizeQuery, []int64) {}) }
 
 // Flavor is a host type on offer.
 type Flavor struct {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,12 +34,9 @@ func describe(ctx context.Context, opts Options, log *slog.Logger) (api.Machine,
 		return api.Machine{}, fmt.Errorf("measuring the machine: %w", err)
 	}
 	m := api.Machine{
-		Pool: opts.Pool, Address: hostname,
+		Pool: opts.Pool, Address: cmp.Or(opts.Address, hostname),
 		Capacity: api.Resources{api.CPU: api.Quantity(cores) * api.One, api.Memory: api.Quantity(memory.Total>>20) * api.Mi},
 		Labels:   api.Labels{"os": runtime.GOOS, "arch": runtime.GOARCH},
-	}
-	if opts.Address != "" {
-		m.Address = opts.Address
 	}
 	if models, err := findGPUs(ctx); err != nil {
 		log.Warn("nvidia-smi failed, so no GPU is offered until the agent is restarted", "error", err)

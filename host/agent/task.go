@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/host/agent/internal/keeper"
+	"github.com/berth-scheduler/berth/host/agent/internal/tasklog"
 	"github.com/berth-scheduler/berth/host/api"
 )
 
@@ -118,4 +119,10 @@ func (t *task) remove() error {
 		return err
 	}
 	return os.RemoveAll(string(t.folder))
+}
+
+func (t *task) finish(exit keeper.Exit) {
+	first, end, _ := tasklog.Extent(string(t.folder))
+	t.exit, t.logBytes = &exit, end-first
+	close(t.gone)
 }

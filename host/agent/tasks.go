@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/host/agent/internal/keeper"
-	"github.com/berth-scheduler/berth/host/agent/internal/tasklog"
 	"github.com/berth-scheduler/berth/host/api"
 )
 
@@ -98,12 +97,6 @@ func (ts *tasks) watch(t *task) {
 		case <-ts.closed:
 		}
 	}()
-}
-
-func (t *task) finish(exit keeper.Exit) {
-	first, end, _ := tasklog.Extent(string(t.folder))
-	t.exit, t.logBytes = &exit, end-first
-	close(t.gone)
 }
 
 func (ts *tasks) ended(e ending) {

@@ -56,24 +56,6 @@ func sortByArrival(entries []manifest.Entry) {
 	slices.SortStableFunc(entries, func(a, b manifest.Entry) int { return cmp.Compare(a.At, b.At) })
 }
 
-// lines maps the names of one kind of object to the lines that gave them.
-type lines map[string]int
-
-// entry checks the object that a row describes, and that its name is new.
-func (r *row) entry(object api.Object, seen lines) manifest.Entry {
-	ref := object.Ref()
-	if _, err := api.Normalize(object); err != nil {
-		r.failf("%v", err)
-	}
-	if line, twice := seen[ref.Name]; twice {
-		r.failf("%s is on line %d too", ref.Describe(), line)
-	}
-	if r.flaw == "" {
-		seen[ref.Name] = r.pos.Line
-	}
-	return manifest.Entry{Object: object, Pos: r.pos}
-}
-
 // put sets a key of a map that may be nil.
 func put[M ~map[string]V, V any](m M, key string, value V) M {
 	if m == nil {

@@ -3,7 +3,6 @@ package importer
 import (
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -63,11 +62,6 @@ func (r *row) wholeOf(column, text string, most int64) int64 {
 		return int64(number)
 	}
 	return 0
-}
-
-// given reports whether a cell has more than a mark for a missing value.
-func (r *row) given(column string) bool {
-	return !slices.Contains([]string{"", "-", "na", "n/a", "#n/a", "null", "none", "nan"}, strings.ToLower(r.text(column)))
 }
 
 var (

@@ -229,23 +229,3 @@ func (s *sheet) add(r *row, objects []api.Object, seen lines) {
 		r.stopf("at: the column has both dates and durations")
 	}
 }
-
-// countFromFirstDate starts the clock at the earliest date.
-func (s *sheet) countFromFirstDate() error {
-	var first time.Time
-	for _, date := range s.dates {
-		if first.IsZero() || date.Before(first) {
-			first = date
-		}
-	}
-	for i := range s.Entries {
-		date, dated := s.dates[i]
-		if !dated {
-			continue
-		}
-		if s.Entries[i].At = api.Duration(date.Sub(first)); s.Entries[i].At > api.MaxDuration {
-			return api.ErrInvalid.Errorf("%s: at: more than 100 years after the earliest date, %s", s.Entries[i].Pos, first.Format(time.DateOnly))
-		}
-	}
-	return nil
-}

@@ -3,7 +3,6 @@ package importer
 import (
 	"regexp"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -69,38 +68,6 @@ func (r *row) duration(h heading) api.Duration {
 		r.stopf("%[1]s: %[2]s needs a unit: write %[2]ss, or head the column %[1]s_seconds, %[1]s_minutes or %[1]s_hours", h.column, text)
 	}
 	return 0
-}
-
-// A day and a month between slashes come in either order, so no layout has them.
-var (
-	dayLayouts   = []string{"2006-1-2", "2006/1/2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
-	clockLayouts = append(zonedClocks(), "", " 3:04:05 PM", " 3:04 PM")
-	fourDigits   = regexp.MustCompile(`\d{4}`)
-)
-
-// zonedClocks gives the layouts of a 24-hour time after a date, with or without seconds and a zone.
-func zonedClocks() (layouts []string) {
-	for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"} {
-		for _, clock := range []string{" 15:04:05", "T15:04:05", " 15:04", "T15:04"} {
-			layouts = append(layouts, clock+zone)
-		}
-	}
-	return layouts
-}
-
-// parseDate takes a date without a zone to be in UTC.
-func parseDate(text string) (time.Time, bool) {
-	if len(text) < len("2006-1-2") || !fourDigits.MatchString(text) {
-		return time.Time{}, false
-	}
-	for _, day := range dayLayouts {
-		for _, clock := range clockLayouts {
-			if date, err := time.Parse(day+clock, text); err == nil {
-				return date, true
-			}
-		}
-	}
-	return time.Time{}, false
 }
 
 var truths = invert(map[bool][]string{true: {"true", "t", "yes", "y", "1", "x"}, false: {"false", "f", "no", "n", "0"}})

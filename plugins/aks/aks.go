@@ -26,8 +26,6 @@ const (
 	memoryPerPod         = 20 * nodesize.MB
 	evictionMemory       = 100 * nodesize.MB
 	legacyEvictionMemory = 750 * nodesize.MB
-	// mostPods keeps the reserve within 64 bits.
-	mostPods = 1 << 24
 )
 
 var cpuTiers = []nodesize.Tier{
@@ -52,9 +50,6 @@ func (c Config) reservedMemory(flavor *sdk.Flavor) int64 {
 	if c.Legacy {
 		return nodesize.ReservedMemory(size, nodesize.GB) + legacyEvictionMemory
 	}
-	pods := int64(c.MaxPods)
-	if flavor.MaxPods > 0 {
-		pods = int64(flavor.MaxPods)
-	}
-	return min(kubeletMemory+min(pods, mostPods)*memoryPerPod, size/4) + evictionMemory
+	pods := nodesize.Pods(flavor, c.MaxPods)
+	return min(kubeletMemory+pods*memoryPerPod, size/4) + evictionMemory
 }

@@ -28,8 +28,6 @@ const (
 	kubeletMemory  = 255 * nodesize.MiB
 	memoryPerPod   = 11 * nodesize.MiB
 	evictionMemory = 100 * nodesize.MiB
-	// mostPods keeps the reserve within 64 bits.
-	mostPods = 1 << 24
 )
 
 // New returns the calculator.
@@ -47,11 +45,8 @@ func New(settings Config) (sdk.ResourceCalculator, error) {
 		}
 		vm := nodesize.Share(flavor.Size[sdk.Memory]-memory, vmShare)
 		memory += (vm + nodesize.MiB - 1) / nodesize.MiB * nodesize.MiB
-		pods := int64(settings.MaxPods)
-		if flavor.MaxPods > 0 {
-			pods = int64(flavor.MaxPods)
-		}
-		return nodesize.ReservedCPU(flavor.Size[sdk.CPU]), memory + kubeletMemory + min(pods, mostPods)*memoryPerPod + evictionMemory
+		pods := nodesize.Pods(flavor, settings.MaxPods)
+		return nodesize.ReservedCPU(flavor.Size[sdk.CPU]), memory + kubeletMemory + pods*memoryPerPod + evictionMemory
 	}), nil
 }
 

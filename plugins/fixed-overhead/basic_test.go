@@ -32,7 +32,10 @@ func TestEachQuestion(t *testing.T) {
 }
 
 func TestBadAmountsAreRefused(t *testing.T) {
-	for _, overhead := range []string{`{"cpu": -1}`, `{"memory": "2g"}`, `{"memory": "NaN"}`, `{"memory": 1e30}`, `{"cpu": null}`, `[1]`} {
+	for _, overhead := range []string{
+		`{"cpu": -1}`, `{"memory": "2g"}`, `{"memory": "NaN"}`, `{"memory": 1e30}`, `{"cpu": null}`, `[1]`,
+		`{"memory": "512m"}`, `{"cpu": "100M"}`, `{"memory": "unlimited"}`,
+	} {
 		if _, err := Definition.New([]byte(`{"shared": ` + overhead + `}`)); err == nil {
 			t.Errorf("%s is accepted", overhead)
 		}

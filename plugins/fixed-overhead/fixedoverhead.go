@@ -2,8 +2,6 @@
 package fixedoverhead
 
 import (
-	"slices"
-
 	"github.com/berth-scheduler/berth/sdk"
 	"github.com/berth-scheduler/berth/sdk/config"
 )
@@ -24,7 +22,7 @@ func New(settings Config) (sdk.ResourceCalculator, error) { return calculator(se
 type calculator Config
 
 func (c calculator) AdvertisedSizes(req *sdk.SizeRequest) [][]int64 {
-	return c.convert(req, func(amount, _ int64) int64 { return amount })
+	return req.Unchanged()
 }
 
 func (c calculator) RealSizes(req *sdk.SizeRequest) [][]int64 {
@@ -42,18 +40,15 @@ func (c calculator) Requests(req *sdk.SizeRequest) [][]int64 {
 // convert applies a rule to each amount that is not unlimited.
 func (c calculator) convert(req *sdk.SizeRequest, rule func(amount, overhead int64) int64) [][]int64 {
 	shared, exclusive := c.Shared.vector(req.Resources), c.Exclusive.vector(req.Resources)
-	sizes := make([][]int64, len(req.Queries))
-	for i, query := range req.Queries {
+	return req.Adjusted(func(query sdk.SizeQuery, size []int64) {
 		overhead := shared
 		if query.Exclusive {
 			overhead = exclusive
 		}
-		sizes[i] = slices.Clone(query.Size)
 		for r, amount := range query.Size {
 			if amount != sdk.Unlimited {
-				sizes[i][r] = rule(amount, overhead[r])
+				size[r] = rule(amount, overhead[r])
 			}
 		}
-	}
-	return sizes
+	})
 }

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/berth-scheduler/berth/sdk"
+	"github.com/berth-scheduler/berth/sdk/quantity"
 )
 
 // Overhead maps the names of resources to amounts in thousandths.
@@ -32,9 +31,11 @@ func (o *Overhead) UnmarshalJSON(text []byte) error {
 	}
 	*o = Overhead{}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		amount, ok := parseAmount(strings.Trim(string(given[name]), `" `))
-		if !ok {
-			return fmt.Errorf("%s: %s is not an amount: write a number from 0 with an optional unit, such as 0.5, 500m or 2Gi", name, given[name])
+		amount, err := quantity.ParseAmount(name, strings.Trim(string(given[name]), `"`))
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		} else if amount == sdk.Unlimited {
+			return fmt.Errorf("%s: an overhead cannot be unlimited", name)
 		}
 		if known := strings.ToLower(name); slices.Contains([]string{"cpu", "memory", "gpu"}, known) {
 			name = known
@@ -42,18 +43,4 @@ func (o *Overhead) UnmarshalJSON(text []byte) error {
 		(*o)[name] = amount
 	}
 	return nil
-}
-
-var units = map[string]float64{
-	"": 1, "m": 1e-3, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40,
-}
-
-func parseAmount(text string) (thousandths int64, ok bool) {
-	const most = 1 << 62
-	text = strings.TrimSuffix(text, "B")
-	digits := strings.TrimRight(text, "mkKMGTi")
-	number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-	unit, known := units[text[len(digits):]]
-	amount := math.Round(number * unit * sdk.Unit)
-	return int64(amount), err == nil && known && amount >= 0 && amount < most
 }

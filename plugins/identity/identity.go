@@ -2,8 +2,6 @@
 package identity
 
 import (
-	"slices"
-
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -15,15 +13,7 @@ func New() sdk.ResourceCalculator { return calculator{} }
 
 type calculator struct{}
 
-func (calculator) RealSizes(req *sdk.SizeRequest) [][]int64       { return unchanged(req) }
-func (calculator) AdvertisedSizes(req *sdk.SizeRequest) [][]int64 { return unchanged(req) }
-func (calculator) LowestRealSizes(req *sdk.SizeRequest) [][]int64 { return unchanged(req) }
-func (calculator) Requests(req *sdk.SizeRequest) [][]int64        { return unchanged(req) }
-
-func unchanged(req *sdk.SizeRequest) [][]int64 {
-	sizes := make([][]int64, len(req.Queries))
-	for i, query := range req.Queries {
-		sizes[i] = slices.Clone(query.Size)
-	}
-	return sizes
-}
+func (calculator) RealSizes(req *sdk.SizeRequest) [][]int64       { return req.Unchanged() }
+func (calculator) AdvertisedSizes(req *sdk.SizeRequest) [][]int64 { return req.Unchanged() }
+func (calculator) LowestRealSizes(req *sdk.SizeRequest) [][]int64 { return req.Unchanged() }
+func (calculator) Requests(req *sdk.SizeRequest) [][]int64        { return req.Unchanged() }

@@ -11,8 +11,6 @@ import (
 	"embed"
 	"html/template"
 	"net/url"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -92,76 +90,4 @@ type about struct {
 type request struct {
 	*engine.Survey
 	query url.Values
-}
-
-// A choice is a drop-down list of a page's filter.
-type choice struct {
-	Label, Name, Value string
-	Options            []string
-	// Blank, if set, is the label of a first option that has no value.
-	Blank string
-}
-
-// choose reads a choice from the query. Anything but one of its options is the fallback.
-func (r request) choose(c choice, fallback string) choice {
-	if c.Value = r.query.Get(c.Name); !slices.Contains(c.Options, c.Value) {
-		c.Value = fallback
-	}
-	return c
-}
-
-// choosePool reads the choice of a pool, and returns those that it covers. With no fallback, the default is all.
-func (r request) choosePool(ctx context.Context, fallback string) (c choice, chosen []*api.Pool, err error) {
-	c = choice{Label: "Pool", Name: "pool", Value: r.query.Get("pool")}
-	if c.Value == "" {
-		c.Value = fallback
-	}
-	if fallback == "" {
-		c.Blank = "all"
-	}
-	for pool, err := range api.All(ctx, r.Pools, api.Query{}) {
-		if err != nil {
-			return c, nil, err
-		}
-		if c.Options = append(c.Options, pool.Name); c.admits(pool.Name) {
-			chosen = append(chosen, pool)
-		}
-	}
-	if len(chosen) == 0 {
-		return c, nil, api.ErrNotFound.Errorf("%s not found", api.Ref{Kind: api.KindPool, Name: c.Value}.Describe())
-	}
-	return c, chosen, nil
-}
-
-func (c choice) admits(value string) bool { return c.Value == "" || c.Value == value }
-
-// linkWith is the address of a page with the request's query, and one parameter changed.
-func (r request) linkWith(page, name, value string) string {
-	query := url.Values{name: {value}}
-	for other := range r.query {
-		if other != name {
-			query.Set(other, r.query.Get(other))
-		}
-	}
-	return "#/" + page + "?" + query.Encode()
-}
-
-// A search is what was typed to narrow a list: part of a name in any letter case, or LABEL=VALUE.
-type search struct{ Text, lower string }
-
-func (r request) search() search {
-	text := strings.TrimSpace(r.query.Get("find"))
-	return search{text, strings.ToLower(text)}
-}
-
-func (s search) finds(labels api.Labels, texts ...string) bool {
-	if s.Text == "" {
-		return true
-	}
-	if name, wanted, isLabel := strings.Cut(s.Text, "="); isLabel {
-		if value, has := labels[strings.TrimSpace(name)]; has && strings.EqualFold(value, strings.TrimSpace(wanted)) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), s.lower) })
 }

@@ -53,10 +53,3 @@ func (p *jobPage) listTasks(ctx context.Context, r request) error {
 	}
 	return err
 }
-
-func texts[Word ~string](words []Word) (plain []string) {
-	for _, word := range words {
-		plain = append(plain, string(word))
-	}
-	return plain
-}

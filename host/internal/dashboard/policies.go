@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/gate"
 )
 
 const (
@@ -26,10 +27,9 @@ func gatherPolicies(ctx context.Context, r request) (*policiesPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	gates := texts([]api.Gate{api.GateAdmission, api.GatePlugin, api.GatePlacement, api.GateDecision})
 	p := &policiesPage{
 		PolicyStatus: status,
-		Gate:         r.choose(choice{Label: "Gate", Name: "gate", Blank: "all", Options: gates}, ""),
+		Gate:         r.choose(choice{Label: "Gate", Name: "gate", Blank: "all", Options: texts(gate.Gates())}, ""),
 		Show:         r.choose(choice{Label: "Show", Name: "show", Blank: "all verdicts", Options: []string{denials}}, ""),
 	}
 	p.Decisions, err = r.PolicyLog(ctx, api.PolicyLogQuery{Gate: api.Gate(p.Gate.Value), Denied: p.Show.Value == denials, Limit: decisionsPerPage})

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/tree"
 )
 
 // words are the functions of the templates.
@@ -107,8 +108,5 @@ func indent(raw json.RawMessage) string {
 	if len(raw) > most || json.Indent(&text, raw, "", "  ") != nil {
 		text.Write(raw[:min(len(raw), most+1)])
 	}
-	if text.Len() > most {
-		return strings.ToValidUTF8(text.String()[:most], "") + "…"
-	}
-	return text.String()
+	return tree.Shorten(text.String(), most)
 }

@@ -75,7 +75,7 @@ func BenchmarkPlacement(b *testing.B) {
 
 func BenchmarkDecideWithLibrary(b *testing.B) {
 	s := compiled(b)
-	in := &gate.DecisionInput{Action: api.ActionKill, Now: 1e12, Subject: api.NewTaskSubject(api.Task{Started: 1}, benchJob(b))}
+	in := &api.DecisionInput{Action: api.ActionKill, Now: 1e12, Subject: api.NewTaskSubject(api.Task{Started: 1}, benchJob(b))}
 	for b.Loop() {
 		if verdict := s.Decide(in); verdict.Denied() {
 			b.Fatal(verdict.Deny)

@@ -64,7 +64,7 @@ func (s *Set) Plugin(ctx context.Context, in *PluginInput) api.Verdict {
 
 // Decide judges one destructive item of a plan. If the verdict has Failed, the
 // caller puts off the whole plan, so that nobody dies in another's place.
-func (s *Set) Decide(in *DecisionInput) api.Verdict {
+func (s *Set) Decide(in *api.DecisionInput) api.Verdict {
 	if !s.Has(api.GateDecision) {
 		return api.Verdict{}
 	}

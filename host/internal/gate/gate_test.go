@@ -69,7 +69,7 @@ func TestEmptySetAllows(t *testing.T) {
 	assert.Equal(t, api.PolicyStatus{Files: []string{}, Gates: []api.Gate{}}, s.Status())
 	assert.Zero(t, s.Admit(t.Context(), &AdmissionInput{}))
 	assert.Zero(t, s.Plugin(t.Context(), &PluginInput{}))
-	assert.Zero(t, s.Decide(&DecisionInput{}))
+	assert.Zero(t, s.Decide(&api.DecisionInput{}))
 	assert.Nil(t, s.Placement())
 	assert.Empty(t, s.log.Entries(api.PolicyLogQuery{}))
 }
@@ -146,7 +146,7 @@ func TestDecisionGate(t *testing.T) {
 		deny contains "too fast" if input.subject.proposed.count > 2 * input.subject.count`)
 	job := jobOf(t, `"labels": {"protected": "true"}`)
 	decide := func(action api.Action, subject api.Subject) []string {
-		return s.Decide(&DecisionInput{Action: action, Subject: subject, Now: noon}).Deny
+		return s.Decide(&api.DecisionInput{Action: action, Subject: subject, Now: noon}).Deny
 	}
 	assert.Equal(t, []string{"protected"}, decide(api.ActionKill, api.NewTaskSubject(api.Task{Job: "j"}, job)))
 	assert.Empty(t, decide(api.ActionKill, api.NewTaskSubject(api.Task{Job: "j"}, jobOf(t, `"count": 1`))))

@@ -56,9 +56,6 @@ type PluginInput struct {
 	User    api.User        `json:"user"`
 }
 
-// DecisionInput is one destructive item of a plan.
-type DecisionInput = api.DecisionInput
-
 // document is a gate's input as the rules see it.
 type document interface {
 	// subject names it in the log.
@@ -83,7 +80,7 @@ type placementInput struct {
 	Host *api.Host `json:"host"`
 }
 
-type decisionInput DecisionInput
+type decisionInput api.DecisionInput
 
 func (in *AdmissionInput) document() *admissionInput {
 	doc := &admissionInput{

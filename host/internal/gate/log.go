@@ -18,8 +18,8 @@ const (
 	shelfBytes   = 4 << 20
 )
 
-// DefaultLogLimit is how many entries a query without a limit gets.
-const DefaultLogLimit = 100
+// defaultLogLimit is how many entries a query without a limit gets.
+const defaultLogLimit = 100
 
 // Log keeps the latest verdicts in memory. Each gate's denials and its other
 // verdicts are bounded apart, so a flood of one sort pushes out only its own.
@@ -87,7 +87,7 @@ func (l *Log) Entries(q api.PolicyLogQuery) []api.PolicyDecision {
 
 	slices.SortFunc(matches, func(a, b *entry) int { return cmp.Compare(a.decision.Seq, b.decision.Seq) })
 	if q.Limit <= 0 {
-		q.Limit = DefaultLogLimit
+		q.Limit = defaultLogLimit
 	}
 	decisions := []api.PolicyDecision{}
 	for _, e := range matches[max(0, len(matches)-q.Limit):] {

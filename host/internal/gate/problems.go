@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/tree"
 )
 
 const maxProblems = 20
@@ -83,13 +83,8 @@ func (p problems) err() error {
 
 // nearest returns the name that word is probably a slip for.
 func nearest(word string, names []string) (string, bool) {
-	best, least := "", 3
-	for _, name := range names {
-		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(name)); d < least {
-			best, least = name, d
-		}
-	}
-	return best, best != ""
+	name, edits := tree.Nearest(word, names)
+	return name, name != "" && edits <= 2
 }
 
 // suggest ends a sentence about an unknown name.

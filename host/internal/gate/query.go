@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -13,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/gate/input"
 	"github.com/berth-scheduler/berth/host/internal/gate/sandbox"
+	"github.com/berth-scheduler/berth/host/internal/tree"
 )
 
 // The rules that Berth asks a gate's package for.
@@ -110,9 +110,4 @@ func messages(rule string, entries *ast.Term) ([]string, error) {
 
 const wantedEntry = `each entry must be a string, or an object with a string "msg"`
 
-func shorten(message string) string {
-	if len(message) <= maxMessageBytes {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessageBytes], "") + "…"
-}
+func shorten(message string) string { return tree.Shorten(message, maxMessageBytes) }

@@ -125,7 +125,7 @@ func TestOnlyCostlyEvaluationsSeeTheClock(t *testing.T) {
 }
 
 func TestTheLoopsGatesHaveASmallerBudget(t *testing.T) {
-	verdict := mustCompile(t, "package berth.decision\n"+costly).Decide(&DecisionInput{Action: api.ActionKill})
+	verdict := mustCompile(t, "package berth.decision\n"+costly).Decide(&api.DecisionInput{Action: api.ActionKill})
 	assert.Equal(t, api.Verdict{Deny: []string{"the decision policy failed: ran too long: more than 50000 steps"}, Failed: true}, verdict)
 }
 

@@ -20,7 +20,7 @@ import (
 
 // The limits of a set.
 const (
-	MaxFiles     = 2000
+	maxFiles     = 2000
 	MaxRegoBytes = 4 << 20
 	MaxDataBytes = 16 << 20
 )
@@ -44,9 +44,9 @@ func readSource(set api.PolicySet) (*source, error) {
 			src.files = append(src.files, file)
 		}
 	}
-	if len(set.Modules) > MaxFiles || size > MaxRegoBytes || len(set.Data) > MaxDataBytes {
+	if len(set.Modules) > maxFiles || size > MaxRegoBytes || len(set.Data) > MaxDataBytes {
 		return nil, api.ErrTooLarge.Errorf("a policy set may have %d files, %d MiB of Rego and %d MiB of data",
-			MaxFiles, MaxRegoBytes>>20, MaxDataBytes>>20)
+			maxFiles, MaxRegoBytes>>20, MaxDataBytes>>20)
 	}
 	if len(set.Data) == 0 {
 		return src, nil

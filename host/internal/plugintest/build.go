@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Zoo is a scorer whose config, a zoo.Config, picks a way to misbehave.
-const Zoo = "github.com/berth-scheduler/berth/host/internal/plugintest/zoo/cmd"
+// zooMain is a scorer whose config, a zoo.Config, picks a way to misbehave.
+const zooMain = "github.com/berth-scheduler/berth/host/internal/plugintest/zoo/cmd"
 
 var (
 	mu      sync.Mutex
@@ -49,16 +49,16 @@ func Process(tb testing.TB, pkg string) string {
 func ZooWASM(tb testing.TB, variant string) []byte {
 	tb.Helper()
 	if variant == "scorer" {
-		return WASM(tb, Zoo)
+		return WASM(tb, zooMain)
 	}
-	return buildWASM(tb, "-ldflags=-s -w -X main.variant="+variant, Zoo)
+	return buildWASM(tb, "-ldflags=-s -w -X main.variant="+variant, zooMain)
 }
 
 // ZooProcess writes a variant of the zoo into a folder, and returns its path.
 func ZooProcess(tb testing.TB, dir, variant string) string {
 	tb.Helper()
 	path := filepath.Join(dir, "zoo-"+variant)
-	require.NoError(tb, os.WriteFile(path, build(tb, nil, Zoo), 0o700))
+	require.NoError(tb, os.WriteFile(path, build(tb, nil, zooMain), 0o700))
 	return path
 }
 

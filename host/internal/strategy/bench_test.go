@@ -2,36 +2,21 @@ package strategy_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth-scheduler/berth/host/api"
-	"github.com/berth-scheduler/berth/host/internal/plugintest"
+	"github.com/berth-scheduler/berth/host/internal/plugintest/shipped"
 	"github.com/berth-scheduler/berth/host/internal/strategy"
-	"github.com/berth-scheduler/berth/plugins"
 	"github.com/berth-scheduler/berth/sdk"
 	"github.com/berth-scheduler/berth/sdk/sdktest"
 )
 
 // bestFitCall returns one supervised call of best-fit.
 func bestFitCall(tb testing.TB, runtime api.Runtime, hosts int) func() error {
-	const pkg = "github.com/berth-scheduler/berth/plugins/best-fit/cmd"
-	options := strategy.Options{Builtins: plugins.All(), CacheDir: plugintest.CacheDir(), Deadline: patient}
-	source := strategy.Source{Runtime: runtime, Builtin: "best-fit"}
-	switch runtime {
-	case api.RuntimeWASM:
-		source.Module = plugintest.WASM(tb, pkg)
-	case api.RuntimeProcess:
-		path := plugintest.Process(tb, pkg)
-		options.PluginDir, source.Process = filepath.Split(path)
-		source.SHA256 = plugintest.SHA256(tb, path)
-	}
-	loader, err := strategy.NewLoader(options)
-	require.NoError(tb, err)
-	tb.Cleanup(func() { _ = loader.Close() })
+	loader, source := shipped.Open(tb, "best-fit", runtime, strategy.Options{Deadline: patient})
 	s, err := loader.Load(tb.Context(), source)
 	require.NoError(tb, err)
 	scorer, scores := s.Scorer(), make([]sdk.Score, hosts)

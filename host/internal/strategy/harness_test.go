@@ -17,6 +17,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/plugintest"
+	"github.com/berth-scheduler/berth/host/internal/plugintest/shipped"
 	"github.com/berth-scheduler/berth/host/internal/plugintest/zoo"
 	"github.com/berth-scheduler/berth/host/internal/strategy"
 	"github.com/berth-scheduler/berth/sdk"
@@ -28,7 +29,7 @@ var (
 	_ placement.Shadow = (*strategy.Shadow)(nil)
 
 	outside  = []api.Runtime{api.RuntimeWASM, api.RuntimeProcess}
-	runtimes = append([]api.Runtime{api.RuntimeBuiltin}, outside...)
+	runtimes = shipped.Runtimes()
 )
 
 const (

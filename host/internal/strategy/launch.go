@@ -88,7 +88,7 @@ func (s *Strategy) startProcess(ctx context.Context, in *instance) error {
 	options := s.loader.options
 	guest, err := process.Start(ctx, process.Spec{
 		Dir: options.PluginDir, Name: s.source.Process, SHA256: s.source.SHA256,
-		Memory: max(options.MemoryLimit, DefaultMemoryLimit), Startup: processStartup * options.startup(), Output: in.output,
+		Memory: max(options.MemoryLimit, defaultMemoryLimit), Startup: processStartup * options.startup(), Output: in.output,
 	})
 	if err != nil {
 		return in.output.explain(err)

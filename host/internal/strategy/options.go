@@ -12,8 +12,8 @@ import (
 
 // The defaults of Options.
 const (
-	DefaultMemoryLimit = 256 << 20
-	DefaultDeadline    = 100 * time.Millisecond
+	defaultMemoryLimit = 256 << 20
+	defaultDeadline    = 100 * time.Millisecond
 )
 
 const (
@@ -50,7 +50,7 @@ type Options struct {
 }
 
 func (o Options) withDefaults() (Options, error) {
-	o.MemoryLimit, o.Deadline = cmp.Or(o.MemoryLimit, DefaultMemoryLimit), cmp.Or(o.Deadline, DefaultDeadline)
+	o.MemoryLimit, o.Deadline = cmp.Or(o.MemoryLimit, defaultMemoryLimit), cmp.Or(o.Deadline, defaultDeadline)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.Now == nil && o.Simulated {
 		o.Now = func() api.Time { return 0 }

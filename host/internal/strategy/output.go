@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/berth-scheduler/berth/host/internal/strategy/fault"
+	"github.com/berth-scheduler/berth/host/internal/tree"
 )
 
 const (
@@ -24,9 +25,6 @@ const (
 
 // printable makes a strategy's text safe for one line of a terminal.
 func printable(text string) string {
-	if len(text) > maxLine {
-		text = text[:maxLine] + "…"
-	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):
@@ -35,7 +33,7 @@ func printable(text string) string {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, text)
+	}, tree.Shorten(text, maxLine))
 }
 
 // journal passes a strategy's lines to the logger, at a bounded rate, and keeps the last.

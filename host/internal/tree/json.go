@@ -136,8 +136,8 @@ func (r *JSONReader) collection(kind Kind, closer jsontext.Kind, depth int) (Nod
 	}
 	node, start := Node{Kind: kind, Line: r.currentLine()}, len(r.open)
 	for r.decoder.PeekKind() != closer {
-		if r.values++; r.values > MaxValues {
-			return Node{}, ErrTooMany
+		if r.values++; r.values > maxValues {
+			return Node{}, errTooMany
 		}
 		item, err := r.value(depth + 1)
 		if err == nil && kind == Map {

@@ -26,11 +26,11 @@ const MaxDepth = 64
 // ErrTooDeep reports nesting beyond MaxDepth.
 var ErrTooDeep = fmt.Errorf("nested more than %d levels deep", MaxDepth)
 
-// MaxValues bounds the values within one JSON object, at all depths.
-const MaxValues = 2_000_000
+// maxValues bounds the values within one JSON object, at all depths.
+const maxValues = 2_000_000
 
-// ErrTooMany reports a value beyond MaxValues.
-var ErrTooMany = fmt.Errorf("more than %d values in one object", MaxValues)
+// errTooMany reports a value beyond maxValues.
+var errTooMany = fmt.Errorf("more than %d values in one object", maxValues)
 
 // Node is a value. A member of a map also has its Key.
 type Node struct {

@@ -33,7 +33,7 @@ func setScalar(n *Node, v reflect.Value) error {
 		// A copy, so that a stored object does not keep its whole document alive.
 		v.SetString(strings.Clone(n.Text))
 	case v.Kind() == reflect.Bool:
-		flag, err := ParseBool(n.Text)
+		flag, err := parseBool(n.Text)
 		v.SetBool(flag)
 		return err
 	case v.CanInt():
@@ -67,8 +67,8 @@ func setScalar(n *Node, v reflect.Value) error {
 	return nil
 }
 
-// ParseBool reads true or false, and YAML's older words for them.
-func ParseBool(text string) (bool, error) {
+// parseBool reads true or false, and YAML's older words for them.
+func parseBool(text string) (bool, error) {
 	switch strings.ToLower(text) {
 	case "true", "yes", "on":
 		return true, nil

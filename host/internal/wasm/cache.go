@@ -46,8 +46,8 @@ func NewCache(dir string, workers int) *Cache {
 // Get compiles a module, or finds it compiled. It must have the checksum, if
 // one is given. Release it after closing its instances.
 func (c *Cache) Get(ctx context.Context, module []byte, checksum string) (*Module, error) {
-	if len(module) > MaxModuleSize {
-		return nil, fmt.Errorf("the module takes %s, and the limit is %s", mebibytes(int64(len(module))), mebibytes(MaxModuleSize))
+	if len(module) > maxModuleSize {
+		return nil, fmt.Errorf("the module takes %s, and the limit is %s", mebibytes(int64(len(module))), mebibytes(maxModuleSize))
 	}
 	sum := sha256.Sum256(module)
 	digest := hex.EncodeToString(sum[:])

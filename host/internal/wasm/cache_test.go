@@ -29,7 +29,7 @@ func TestBadModulesAreRefused(t *testing.T) {
 		{"must be a core module", []byte("\x00asm\x0d\x00\x01\x00")},
 		{"does not export its memory", []byte(header)},
 		{"cut short", handmade{}.Bytes()[:100]},
-		{"the limit is 64 MiB", make([]byte, MaxModuleSize+1)},
+		{"the limit is 64 MiB", make([]byte, maxModuleSize+1)},
 		{"does not export berth_call(i32) -> i64", section(sectionExport, 1, 6, 'm', 'e', 'm', 'o', 'r', 'y', 2, 0)},
 		{`it imports "env.open"`, handmade{Import: [2]string{"env", "open"}}.Bytes()},
 		{"out of order", append(handmade{}.Bytes(), sectionType, 1, 0)},

@@ -14,8 +14,8 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 )
 
-// MaxModuleSize is the largest module that is compiled.
-const MaxModuleSize = 64 << 20
+// maxModuleSize is the largest module that is compiled.
+const maxModuleSize = 64 << 20
 
 const memoryExport, bufferExport, callExport, initializeExport = "memory", "berth_buffer", "berth_call", "_initialize"
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -92,31 +90,4 @@ func nameFor(folder string) string {
 		return "my-" + name
 	}
 	return name
-}
-
-// files is the content of a project, by path.
-type files map[string][]byte
-
-func (f files) write(dir string) error {
-	var taken []string
-	for name := range f {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			taken = append(taken, name)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	if len(taken) > 0 {
-		return fmt.Errorf("%s exists already, and nothing is overwritten: name a new folder", filepath.Join(dir, slices.Min(taken)))
-	}
-	for name, content := range f {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, content, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }

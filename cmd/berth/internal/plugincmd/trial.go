@@ -31,6 +31,8 @@ func asTrial(cmd *cobra.Command, run func(*trial) error) *cobra.Command {
 		memory, err := api.ParseQuantity(*memoryText)
 		if err != nil {
 			return cli.Usagef("--wasm-memory: %v", err)
+		} else if memory < api.Mi || memory > 4*api.Gi {
+			return cli.Usagef("--wasm-memory: %s is not between 1Mi and 4Gi", *memoryText)
 		}
 		t.subject = conformance.Subject{File: args[0], Memory: int64(memory / api.One), Deadline: time.Duration(deadline), CacheDir: cli.CacheDir()}
 		if t.configFile != "" {

@@ -105,17 +105,13 @@ func statusCommand() *cobra.Command {
 	}
 	cli.Connect(cmd)
 	format := cli.OutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		service, err := cli.Client(cmd)
-		if err != nil {
-			return err
-		}
+	cmd.RunE = cli.WithClient(func(cmd *cobra.Command, service api.Service, _ []string) error {
 		status, err := service.Policies(cmd.Context())
 		if err != nil {
 			return err
 		}
 		return format.Print(cmd, status, func(w io.Writer) error { return printStatus(w, status) })
-	}
+	})
 	return cmd
 }
 

@@ -1,0 +1,61 @@
+package agent
+
+import (
+	"cmp"
+	"hash/fnv"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-scheduler/berth/host/api"
+)
+
+func inherit(user account) map[string]string {
+	// A program in a folder that only the agent can enter would hide one that the task can run.
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) || !user.may(dir, mayEnter) })
+	env := map[string]string{"PATH": cmp.Or(strings.Join(path, ":"), "/usr/local/bin:/usr/bin:/bin"), "USER": user.name, "LOGNAME": user.name}
+	for _, name := range []string{"LANG", "LC_ALL", "TZ"} {
+		if value, set := os.LookupEnv(name); set {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// environment lets a job override all but the variables that say what it was given.
+func (l *launcher) environment(a *api.Assignment, work string) (entries []string) {
+	index, count := strconv.Itoa(a.Index), strconv.Itoa(a.Count)
+	env := maps.Clone(l.inherited)
+	env["HOME"], env["PWD"] = work, work
+	if len(a.Peers) > 0 {
+		maps.Copy(env, map[string]string{
+			"MASTER_ADDR": a.Peers[0], "MASTER_PORT": masterPort(a.Job), "WORLD_SIZE": count, "RANK": index, "LOCAL_RANK": "0",
+		})
+	}
+	maps.Copy(env, a.Env)
+	devices := make([]string, len(a.Devices))
+	for i, device := range a.Devices {
+		devices[i] = strconv.Itoa(device)
+	}
+	maps.Copy(env, map[string]string{
+		// CUDA numbers devices as nvidia-smi does only when told to.
+		"CUDA_VISIBLE_DEVICES": strings.Join(devices, ","), "CUDA_DEVICE_ORDER": "PCI_BUS_ID",
+		"BERTH_JOB": a.Job, "BERTH_TASK_INDEX": index, "BERTH_TASK_COUNT": count, "BERTH_ATTEMPT": strconv.Itoa(a.Attempt),
+		"BERTH_HOST": l.host, "BERTH_PEERS": strings.Join(a.Peers, ","), "BERTH_CHECKPOINT_FILE": filepath.Join(work, checkpointFile),
+	})
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		entries = append(entries, name+"="+env[name])
+	}
+	return entries
+}
+
+// masterPort is one that all members of a gang work out alike, below the ports that systems hand out.
+func masterPort(job string) string {
+	const first, ports = 20000, 10000
+	hash := fnv.New32a()
+	hash.Write([]byte(job))
+	return strconv.Itoa(first + int(hash.Sum32()%ports))
+}
