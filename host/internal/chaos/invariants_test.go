@@ -77,6 +77,7 @@ func (l *ledger) checkHost(host *record.Host, tenants []tenant) {
 	name, devices := host.Spec.Name, map[int]api.Quantity{}
 	must(host.Status.Tasks == len(tenants), "%s counts %d tasks, and has %d", name, host.Status.Tasks, len(tenants))
 	for _, t := range tenants {
+		must(host.Spec.ExclusiveTo == "" || t.Job == host.Spec.ExclusiveTo, "%s has a task of %s, and is exclusive to another", name, t.Job)
 		for _, device := range t.Devices {
 			devices[device] += min(t.Size[api.GPU], api.One)
 			must(devices[device] <= api.One, "GPU %d of %s is overfull", device, name)
@@ -104,7 +105,7 @@ func (w *world) checkAtRest() {
 // checkChange has what holds of each decision when it is made. Later commands may undo it.
 func (w *world) checkChange(before *ledger, batch *record.Batch) {
 	w.checkOrders(batch)
-	tenants := w.seen.tenants()
+	tenants, moves := w.seen.tenants(), movesIn(batch)
 	for name, here := range tenants {
 		for _, t := range here {
 			if t.Allocation > before.meta.LastAllocation && t.task != nil {
@@ -112,7 +113,10 @@ func (w *world) checkChange(before *ledger, batch *record.Batch) {
 				w.checkFit(job.Spec, host, t, here)
 				w.seen.checkRoom(host, t, here)
 				must(!job.Spec.Gang || job.Status.Pending == 0, "gang %s is placed in part", t.Job)
-				w.checkCaps(job.Spec, host, before, tenants)
+				w.seen.checkApp(job.Spec, host, before, moves)
+				if !slices.ContainsFunc(moves, func(m *api.Task) bool { return m.Job == t.Job && m.Index == t.task.Index }) {
+					w.seen.checkOwnerLimit(job.Spec)
+				}
 			}
 		}
 	}
@@ -120,6 +124,8 @@ func (w *world) checkChange(before *ledger, batch *record.Batch) {
 		switch event.Type {
 		case api.EventWarned, api.EventPreempted:
 			w.checkVictim(before, event)
+		case api.EventPlaced:
+			w.checkWorker(before, event.Task)
 		case api.EventOrdered:
 			w.seen.checkOrder(event.Name)
 		}
@@ -131,22 +137,14 @@ func (w *world) checkChange(before *ledger, batch *record.Batch) {
 	}
 }
 
-// checkCaps lets a task have the room that it claimed before an app or a pool was changed.
-func (w *world) checkCaps(job *api.Job, host *api.Host, before *ledger, tenants map[string][]tenant) {
-	for _, event := range slices.Backward(w.events) {
-		if !before.hasClaim(job.Name) || event.Type == api.EventPreempting && event.Name == job.Name {
-			break
-		}
-		if (event.Kind == api.KindApp || event.Kind == api.KindPool) && (event.Type == api.EventCreated || event.Type == api.EventUpdated) {
-			return
+// movesIn returns the attempts that were moved away from.
+func movesIn(batch *record.Batch) (moves []*api.Task) {
+	for _, event := range batch.Events {
+		if event.Type == api.EventMoved {
+			moves = append(moves, event.Task)
 		}
 	}
-	w.seen.checkApp(job, host, before, tenants)
-	w.seen.checkOwnerLimit(job)
-}
-
-func (l *ledger) hasClaim(job string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(l.hosts)), func(h *record.Host) bool { return slices.Contains(h.Status.ClaimedBy, job) })
+	return moves
 }
 
 func (w *world) checkFit(job *api.Job, host *api.Host, placed tenant, here []tenant) {
@@ -154,7 +152,7 @@ func (w *world) checkFit(job *api.Job, host *api.Host, placed tenant, here []ten
 	breach(host.IsCordoned() || host.Retiring, "a cordon")
 	breach(slices.ContainsFunc(placed.Devices, func(device int) bool { return slices.Contains(host.CordonedDevices, device) }), "a cordon of a GPU")
 	breach(host.ReservedFor != "" && host.ReservedFor != job.Owner, "reserved_for")
-	breach(host.ExclusiveTo != "" && host.ExclusiveTo != job.Name, "exclusive_to")
+	breach(host.ExclusiveTo != "" && host.ExclusiveTo != job.Name || job.Exclusive && host.ExclusiveTo == "", "exclusive_to")
 	breach(host.Slots != nil && len(here) > *host.Slots, "slots")
 	breach(w.judges.fenced && len(fence{}.Check(job, host).Deny) > 0, "the policy")
 	for label, values := range job.Selector {
@@ -164,9 +162,6 @@ func (w *world) checkFit(job *api.Job, host *api.Host, placed tenant, here []ten
 	for _, t := range here {
 		if t.task != nil && t.Job == job.Name {
 			own++
-		} else if t.task != nil {
-			// An admin may give a job a host that still has others' tasks.
-			breach(job.Exclusive && host.ExclusiveTo != job.Name, "its being exclusive")
 		}
 	}
 	breach(job.MaxPerHost > 0 && own > job.MaxPerHost, "max_per_host")
@@ -188,24 +183,34 @@ func (l *ledger) checkRoom(host *api.Host, placed tenant, here []tenant) {
 	}
 }
 
-func (l *ledger) checkApp(job *api.Job, host *api.Host, before *ledger, tenants map[string][]tenant) {
-	app := l.app(job.App, job.Pool)
+func (l *ledger) checkApp(job *api.Job, host *api.Host, before *ledger, moves []*api.Task) {
+	app, tenants := l.app(job.App, job.Pool), l.tenants()
 	if !app.Grouped() {
 		return
 	}
 	hosts, total := l.spreadOf(app, tenants)
 	hostsBefore, totalBefore := before.spreadOf(app, before.tenants())
 	must(app.MaxHosts == 0 || hosts <= max(app.MaxHosts, hostsBefore), "%s takes its app past max_hosts", job.Name)
-	// The total binds new tasks, and not one that takes its package along to another host.
-	moved := before.jobs[job.Name] != nil && before.jobs[job.Name].Status.Placed == l.jobs[job.Name].Status.Placed
+	copies := l.copiesByRepair(app, moves)
 	for name, limits := range app.Resources {
 		here := l.loads(host, tenants[host.Name])[app.Name][name]
 		if job.Size[name]+app.Charges()[job.Package][name] == 0 {
 			continue
 		}
 		must(limits.PerHost == 0 || here <= limits.PerHost, "%s takes its app past per_host on %s", job.Name, host.Name)
-		must(limits.Total == 0 || moved || total[name] <= max(limits.Total, totalBefore[name]), "%s takes its app past its total", job.Name)
+		must(limits.Total == 0 || total[name] <= max(limits.Total, totalBefore[name])+copies[name], "%s takes its app past its total", job.Name)
 	}
+}
+
+// copiesByRepair is the shared packages that repair's moves have taken along. The total binds new
+// tasks and balancing, but an excess over it is no violation, and so it does not hold up mending one.
+func (l *ledger) copiesByRepair(app *api.App, moves []*api.Task) (copies api.Resources) {
+	for _, t := range moves {
+		if m := l.jobs[t.Job].Spec.Membership; m.App == app.Name && !m.ExclusivePackage && !strings.Contains(t.Reason, ": balancing ") {
+			copies = add(copies, app.Charges()[m.Package])
+		}
+	}
+	return copies
 }
 
 func (l *ledger) spreadOf(app *api.App, tenants map[string][]tenant) (hosts int, total api.Resources) {
@@ -226,15 +231,24 @@ func (l *ledger) checkOwnerLimit(spec *api.Job) {
 		limit = limits[api.AnyOwner]
 	}
 	var used api.Resources
-	moved := false
 	for t := range maps.Values(l.tasks) {
 		if other := l.jobs[t.Job].Spec; holdsRoom(t) && other.Owner == spec.Owner && other.Pool == spec.Pool {
-			used, moved = add(used, t.Size), moved || t.Job == spec.Name && t.Attempt > 1
+			used = add(used, t.Size)
 		}
 	}
 	for name, most := range limit {
-		must(moved || spec.Size[name] == 0 || used[name] <= most, "%s takes its owner past the limit", spec.Name)
+		must(spec.Size[name] == 0 || used[name] <= most, "%s takes its owner past the limit", spec.Name)
 	}
+}
+
+// checkWorker sees that none starts only to fall with a coordinator that was a victim already.
+func (w *world) checkWorker(before *ledger, worker *api.Task) {
+	job := w.seen.jobs[worker.Job]
+	if job == nil || !job.Spec.Coordinator {
+		return
+	}
+	was, is := before.tasks[taskKey{job.ID, 0}], w.seen.tasks[taskKey{job.ID, 0}]
+	must(!isVictim(was) || !isVictim(is) || was.KillAt != is.KillAt, "a worker of %s starts under its coordinator's warning", worker.Job)
 }
 
 // checkVictim looks at a task that is first told to give way to a job.

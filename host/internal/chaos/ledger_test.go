@@ -161,3 +161,6 @@ func (l *ledger) loads(host *api.Host, tenants []tenant) map[string]api.Resource
 	}
 	return loads
 }
+
+// isVictim reports whether a task has a stop that may yet be taken back.
+func isVictim(t *record.Task) bool { return t != nil && t.Stop != nil && t.Stop.Host != "" }

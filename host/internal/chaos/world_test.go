@@ -78,9 +78,8 @@ func (w *world) open() {
 	w.core, err = core.New(core.Options{NewFallback: newFallback, KeepFinished: 12, Interrupt: w.interrupt}, state)
 	must(err == nil, "the core does not start: %v", err)
 	before, events := w.seen.statuses(), len(w.events)
-	w.flush()
-	// A start may take the next step of a rollout.
-	if state.Meta != nil && len(w.events) == events {
+	if w.flush(); state.Meta != nil {
+		must(len(w.events) == events, "a start decides something: %s", asJSON(w.events[events:]))
 		requireSame("a restart changes a status", before, w.seen.statuses())
 	}
 	w.connect()

@@ -129,9 +129,7 @@ func (c *Core) defineApp(a *app, spec *api.App) {
 	if spec.Grouped() && (old.MaxHosts != spec.MaxHosts || !maps.Equal(perHostCaps(old), perHostCaps(spec))) {
 		a.queue()
 	}
-	for _, h := range sortedHosts(a.claimed) {
-		c.unsettle(h)
-	}
+	a.recheckClaims()
 	a.released()
 	p.wakeFickle()
 	p.expectMoves()
@@ -236,9 +234,7 @@ func (c *Core) rejoin(j *job, old *api.Job) {
 	former.released()
 	if j.app.released(); j.app != nil {
 		j.app.queue()
-		for _, h := range sortedHosts(j.app.claimed) {
-			c.unsettle(h)
-		}
+		j.app.recheckClaims()
 	}
 	if former != nil && former != j.app {
 		delete(former.jobs, j)
@@ -274,10 +270,24 @@ func (a *app) released() {
 		return
 	}
 	a.sync()
+	a.wakeLines()
+}
+
+func (a *app) wakeLines() {
 	for l := range a.lines {
 		if l.hopelessIn = 0; l.parked && l.head != nil {
 			a.pool.queue.wake(l)
 		}
+	}
+}
+
+// recheckClaims follows a rise in what the app holds, or a change of its rules.
+func (a *app) recheckClaims() {
+	if a == nil || len(a.claimed) == 0 {
+		return
+	}
+	for _, h := range sortedHosts(a.claimed) {
+		a.core.unsettle(h)
 	}
 }
 

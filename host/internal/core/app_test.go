@@ -303,3 +303,74 @@ func TestAPreemptingGangCountsItsPackageOnEachHost(t *testing.T) {
 		assert.Equal(t, 2-placed, w.status("batch").Placed)
 	}
 }
+
+// packaged is a member that runs the package p.
+func packaged(name string, count int, cores api.Quantity) *api.Job {
+	job := member(name, count, cores)
+	job.Package = "p"
+	return job
+}
+
+func withPackage(app *api.App, size api.Resources) *api.App {
+	app.Packages = map[string]api.Resources{"p": size}
+	return app
+}
+
+func TestAClaimEndsWhenATotalIsLoweredBelowItsPackage(t *testing.T) {
+	w, urgent := withHost(t, api.Resources{api.CPU: 4000, api.Memory: 8 * api.Gi}), packaged("urgent", 1, 4)
+	app := withPackage(&api.App{Name: "shop"}, api.Resources{api.Memory: 2 * api.Gi})
+	urgent.Priority = 10
+	w.put(app, work("batch", 1, 4))
+	w.put(urgent)
+	require.Equal(t, 1, w.status("batch").Stopping)
+	app.Resources = map[string]api.AppResource{api.Memory: {Total: api.Gi}}
+	w.put(app)
+	w.pass(minute)
+	assert.Zero(t, w.status("urgent").Placed)
+	assert.Equal(t, []int{1}, w.attempts("batch"))
+}
+
+func TestPackagesLeaveOtherAppsReservesAlone(t *testing.T) {
+	for exclusive, placed := range map[bool]int{true: 1, false: 2} {
+		w, job := hostsWith(t, 4, 4, 4), packaged("web", 3, 1)
+		job.ExclusivePackage = exclusive
+		w.put(reserving("other", 1, 7), withPackage(&api.App{Name: "shop"}, cpu(2)), job)
+		assert.Equal(t, placed, w.status("web").Placed, "exclusive: %v", exclusive)
+	}
+}
+
+func TestAPackageWaitsForUnreservedRoomOnAnyHost(t *testing.T) {
+	w, job := hostsWith(t, 4, 1, 1), packaged("web", 1, 1)
+	w.put(work("batch", 2, 1), reserving("other", 1, 2), withPackage(&api.App{Name: "shop"}, cpu(2)))
+	require.Equal(t, []string{"h1", "h2"}, w.hostsOf("batch"))
+	w.put(job)
+	assert.Contains(t, w.waiting("web").Causes, api.Cause{Cause: "another copy of package p would take room that is reserved for other apps", Hosts: 1})
+	w.end("batch", 0, 0)
+	assert.Equal(t, []string{"h0"}, w.hostsOf("web"))
+}
+
+func TestAPreemptorMakesUpForItsPackage(t *testing.T) {
+	w, urgent := hostsWith(t, 8), packaged("urgent", 1, 1)
+	urgent.Priority = 10
+	w.put(reserving("other", 1, 4), withPackage(&api.App{Name: "shop"}, cpu(2)), work("batch", 4, 1))
+	w.put(urgent)
+	w.pass(5 * minute)
+	assert.Equal(t, []int{1, 1}, []int{w.status("urgent").Placed, w.status("batch").Placed})
+}
+
+func TestRepairPassesATotalOnlyAsALastResort(t *testing.T) {
+	for roomOnH1, load := range map[int64]api.Quantity{4: 5000, 2: 6000} {
+		w := appCase{
+			Hosts: map[string]units{"h0": {api.CPU: 2}, "h1": {api.CPU: roomOnH1}, "h2": {api.CPU: 2}},
+			Jobs: map[string]*caseJob{
+				"a": {App: "shop", Package: "p", Load: units{api.CPU: 1}, At: []string{"h0"}},
+				"b": {App: "shop", Package: "p", Load: units{api.CPU: 1}, At: []string{"h0"}},
+				"c": {App: "shop", Package: "p", Load: units{api.CPU: 1}, At: []string{"h1"}},
+			},
+		}.open(t)
+		require.Equal(t, "ok", w.putApp(withPackage(shop(0, api.AppResource{Total: 5000}), cpu(1)), false))
+		assert.Equal(t, 1, w.repair())
+		assert.Empty(t, w.seen.violations())
+		assert.Equal(t, load, w.appStatus().Load[api.CPU].Quantity())
+	}
+}

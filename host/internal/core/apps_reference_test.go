@@ -114,20 +114,20 @@ func (r *reference) obeysApps(job *api.Job, host string) bool {
 	if app.MaxHosts > 0 && len(hosts) >= app.MaxHosts && !slices.Contains(hosts, host) {
 		return false
 	}
-	for name, limits := range app.Resources {
-		added := r.tenancies(host, job)[job.App].load[name]
+	added := r.tenancies(host, job)[job.App].load
+	for name := range added {
 		if before := r.tenancies(host)[job.App]; before != nil {
-			added -= before.load[name]
+			added[name] -= before.load[name]
 		}
-		if limits.Total > 0 && added > 0 && load[name]+added > limits.Total {
+		if total := app.Resources[name].Total; total > 0 && added[name] > 0 && load[name]+added[name] > total {
 			return false
 		}
 	}
-	return r.leavesReserves(job) && r.keepsSpread(job, host)
+	return r.leavesReserves(job, added) && r.keepsSpread(job, host)
 }
 
-func (r *reference) leavesReserves(job *api.Job) bool {
-	for name, need := range job.Size {
+func (r *reference) leavesReserves(job *api.Job, added api.Resources) bool {
+	for name, need := range added {
 		var free, own, others api.Quantity
 		unlimited := false
 		for host, stored := range r.hosts {

@@ -143,7 +143,7 @@ func (b *balancer) lighten(t *task, resource string, targets []*host) bool {
 		if b.tries++; b.tries > balanceTries || b.loads[resource][to]+float64(t.Size[resource]) >= b.loads[resource][from] {
 			return false
 		}
-		if !b.evens(t, to) || !t.job.affordsPackageCopy(to) || !b.addTo(t, to, false) {
+		if !b.evens(t, to) || !t.job.affordsMoveTo(to) || !b.addTo(t, to, false) {
 			continue
 		}
 		if !b.allowed() {
@@ -171,8 +171,3 @@ func (b *balancer) evens(t *task, to *host) bool {
 	return change < 0
 }
 
-// affordsPackageCopy reports whether the app's total allows for a shared package on one more host.
-// Repair does not ask, since an excess over the total is no violation and what it mends is one.
-func (j *job) affordsPackageCopy(h *host) bool {
-	return j.Spec.Package == "" || j.Spec.ExclusivePackage || h.Shares(j.size) || j.overTotal(0, true) == ""
-}

@@ -137,6 +137,7 @@ func (c *Core) release(cl *claim) {
 	c.journal.hosts.changed(cl.host)
 	cl.job.pool.gain(cl.host)
 	cl.job.app.released()
+	cl.job.pool.wakeCrowded()
 }
 
 // releaseClaims ends all but some of a job's claims.
@@ -160,6 +161,12 @@ func (c *Core) dropClaim(cl *claim) {
 func (c *Core) dropClaims(h *host, match func(*claim) bool) {
 	for at := slices.IndexFunc(h.claims, match); at >= 0; at = slices.IndexFunc(h.claims, match) {
 		c.dropClaim(h.claims[at])
+	}
+}
+
+func (c *Core) dropClaimsIn(p *pool, match func(*claim) bool) {
+	for member := range p.fleet.Hosts() {
+		c.dropClaims(p.host(member), match)
 	}
 }
 

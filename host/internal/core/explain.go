@@ -81,9 +81,7 @@ func (t *task) explain() api.TaskExplanation {
 func (c *Core) whyWaiting(j *job) *api.Waiting {
 	waiting := &api.Waiting{Tasks: j.Status.Pending, Since: j.WaitingSince, Causes: []api.Cause{}}
 	if j.line == nil {
-		if waiting.Reason = "it is backing off before a restart"; j.Spec.Gang && j.Status.Stopping > 0 {
-			waiting.Reason = "the rest of its gang is still stopping"
-		}
+		waiting.Reason = j.whyUnqueued()
 		return waiting
 	}
 	if j.hold != nil {
@@ -105,6 +103,16 @@ func (c *Core) whyWaiting(j *job) *api.Waiting {
 		waiting.Reason = strings.Join(slices.DeleteFunc([]string{waiting.Reason, j.line.stalled, j.whyUnreserved(), c.whyUnsupplied(j)}, isEmpty), "; ")
 	}
 	return waiting
+}
+
+func (j *job) whyUnqueued() string {
+	switch {
+	case j.Spec.Gang && j.Status.Stopping > 0:
+		return "the rest of its gang is still stopping"
+	case j.losingCoordinator():
+		return "its coordinator has to leave, and would take it along"
+	}
+	return "it is backing off before a restart"
 }
 
 func isEmpty(text string) bool { return text == "" }
@@ -194,6 +202,8 @@ func (c *Core) obstacle(j *job, h *host) (cause string, remoteness float64) {
 		return fmt.Sprintf("app %s is at max_hosts (%d)", j.Spec.App, j.app.Spec.MaxHosts), tooSmall
 	case !j.admits(h) && !j.spread.allows(h):
 		return fmt.Sprintf("its %s has too many of the job's tasks (max_skew %d)", j.spread.Label, j.spread.MaxSkew), tooSmall
+	case !j.admits(h) && j.affordsPackageOn(h):
+		return fmt.Sprintf("another copy of package %s would take room that is reserved for other apps", j.Spec.Package), tooSmall
 	case !j.admits(h):
 		return fmt.Sprintf("another copy of package %s would exceed the total of app %s", j.Spec.Package, j.Spec.App), tooSmall
 	case !h.Fits(j.size) && h.Fits(j.size.Plain()):

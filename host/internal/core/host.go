@@ -65,13 +65,9 @@ func (c *Core) defineHost(spec *api.Host, dryRun bool) (Outcome, error) {
 		if change = api.Updated; reflect.DeepEqual(h.Spec, spec) {
 			return Outcome{Change: api.Unchanged}, nil
 		}
-		if spec.Pool != h.Spec.Pool && h.tenants() > 0 {
-			return Outcome{}, api.ErrConflict.Errorf("host %q cannot leave pool %q while it has %s",
-				spec.Name, h.Spec.Pool, counted(h.tenants(), "task"))
+		if err := h.mayBecome(spec); err != nil {
+			return Outcome{}, err
 		}
-	}
-	if l := c.leases[spec.Name]; h != nil && l != nil && l.Pool != spec.Pool {
-		return Outcome{}, api.ErrConflict.Errorf("host %q cannot leave pool %q, whose provider supplies it", spec.Name, l.Pool)
 	}
 	p, err := c.poolFor(spec.Pool)
 	if err != nil {
@@ -102,6 +98,34 @@ func (c *Core) defineHost(spec *api.Host, dryRun bool) (Outcome, error) {
 		}
 	})
 	return Outcome{Change: change}, nil
+}
+
+// mayBecome refuses a definition that goes against the host's tasks or its lease.
+func (h *host) mayBecome(spec *api.Host) error {
+	switch {
+	case spec.Pool != h.Spec.Pool && h.tenants() > 0:
+		return api.ErrConflict.Errorf("host %q cannot leave pool %q while it has %s", spec.Name, h.Spec.Pool, counted(h.tenants(), "task"))
+	case h.lease != nil && h.lease.Pool != spec.Pool:
+		return api.ErrConflict.Errorf("host %q cannot leave pool %q, whose provider supplies it", spec.Name, h.lease.Pool)
+	case spec.ExclusiveTo != h.Spec.ExclusiveTo:
+		if others := h.jobsBesides(spec.ExclusiveTo); len(others) > 0 {
+			return api.ErrConflict.Errorf("exclusive_to: host %q still has tasks of %s: drain it first", spec.Name, someOf(others))
+		}
+	}
+	return nil
+}
+
+// jobsBesides names, in order, the other jobs that hold room on the host.
+func (h *host) jobsBesides(name string) []string {
+	jobs := map[string]bool{}
+	for _, t := range h.tasks {
+		jobs[t.Job] = true
+	}
+	for _, r := range h.remnants {
+		jobs[r.Job] = true
+	}
+	delete(jobs, name)
+	return slices.Sorted(maps.Keys(jobs))
 }
 
 // alter changes a host's definition or state, and draws the consequences.

@@ -96,3 +96,19 @@ func TestPoolsAreApart(t *testing.T) {
 	assert.Empty(t, w.disk.demand)
 	assert.Nil(t, w.Lookup(pool.Ref()))
 }
+
+func TestAHostChangesItsExclusiveJobOnlyWithoutOthersTasks(t *testing.T) {
+	w := withHost(t, cpu(8))
+	giveTo := func(job string) error {
+		_, err := w.Put(normal(t, &api.Host{Name: "h", Capacity: cpu(8), HostUse: api.HostUse{ExclusiveTo: job}}), false)
+		w.place()
+		return err
+	}
+	w.put(work("batch", 1, 1), &api.Job{Name: "db", Size: cpu(1), Exclusive: true})
+	require.EqualError(t, giveTo("db"), `exclusive_to: host "h" still has tasks of batch: drain it first`)
+
+	w.end("batch", 0, 0)
+	require.NoError(t, giveTo("db"))
+	assert.Equal(t, []string{"h"}, w.hostsOf("db"))
+	assert.ErrorIs(t, giveTo(""), api.ErrConflict, "others would land beside it")
+}

@@ -245,7 +245,7 @@ func (c *Core) settle(j *job) {
 // requeueJob puts a job into the line where it now belongs, if any.
 func (c *Core) requeueJob(j *job) {
 	// A gang waits until none of its members is backing off or leaving.
-	if j.waiting() == 0 || j.Spec.Gang && j.waiting() < j.Status.Pending+j.Status.Stopping {
+	if j.waiting() == 0 || j.Spec.Gang && j.waiting() < j.Status.Pending+j.Status.Stopping || j.losingCoordinator() {
 		c.leaveQueue(j, "no task waits")
 		return
 	}
@@ -263,6 +263,11 @@ func (c *Core) requeueJob(j *job) {
 	j.pool.holds.lastChange = c.meta.Now
 	j.pool.enqueue(j)
 	c.wantHosts(j.pool)
+}
+
+// losingCoordinator reports whether a worker that started now would fall with a victim, unwarned and unseen by the decision gate.
+func (j *job) losingCoordinator() bool {
+	return j.Spec.Coordinator && j.task(0) != nil && j.task(0).revocable()
 }
 
 func (c *Core) leaveQueue(j *job, why string) {

@@ -164,3 +164,50 @@ func TestALimitQueuesWhatAnOwnerCannotHave(t *testing.T) {
 	w.end("a", 0, 0)
 	assert.Zero(t, w.status("a").Pending)
 }
+
+func TestARestartChangesNoWaitOfARollout(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		w, job := withHost(t, cpu(20)), &api.Job{Name: "j", Size: cpu(1), Count: new(3)}
+		w.put(job)
+		job.Size = cpu(2)
+		w.put(job)
+		w.pass(3 * second)
+		for _, count := range []int{4, 3} {
+			job.Count = &count
+			w.put(job)
+		}
+		if restart {
+			w.restart()
+		}
+		w.pass(2*second - 1)
+		assert.Equal(t, []int{2, 1, 1}, w.attempts("j"), "the replacement has yet to prove itself")
+		w.pass(1)
+		assert.Equal(t, []int{2, 2, 1}, w.attempts("j"), "a task that was dropped is not waited for")
+	}
+}
+
+func TestWorkersWaitWhileTheirCoordinatorIsAVictim(t *testing.T) {
+	w := hostsWith(t, 2)
+	w.put(&api.Job{Name: "j", Size: cpu(2), Count: new(2), Coordinator: true})
+	w.put(&api.Host{Name: "h0", Capacity: cpu(1), Grace: new(hour)})
+	w.put(zonedHost("h1", "a", 2))
+	w.restart()
+	w.place()
+	assert.Equal(t, []string{"h0", ""}, w.hostsOf("j"))
+	assert.Equal(t, "its coordinator has to leave, and would take it along", w.waiting("j").Reason)
+
+	w.put(zonedHost("h0", "a", 2))
+	assert.Equal(t, []string{"h0", "h1"}, w.hostsOf("j"), "it is reprieved")
+}
+
+func TestAClaimEndsWhenItsOwnerIsGivenOtherWork(t *testing.T) {
+	w, gift := hostsWith(t, 4, 2), &api.Job{Name: "gift", Owner: "bob", Size: cpu(2), Priority: 9}
+	w.put(&api.Pool{Name: api.DefaultPool, Limits: map[string]api.Resources{"ann": cpu(4)}}, work("batch", 1, 4), gift)
+	w.put(&api.Job{Name: "urgent", Owner: "ann", Size: cpu(4), Priority: 5})
+	require.Equal(t, 1, w.status("batch").Stopping)
+	gift.Owner = "ann"
+	w.put(gift)
+	w.pass(minute)
+	assert.Zero(t, w.status("urgent").Placed)
+	assert.Equal(t, []int{1}, w.attempts("batch"))
+}

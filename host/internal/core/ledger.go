@@ -59,6 +59,8 @@ type ledger struct {
 	all map[string]*figures
 	// reserves are those of the resources that any app has reserved.
 	reserves []*figures
+	// crowded are the apps that those have kept from starting a shared package.
+	crowded []*app
 }
 
 func (l *ledger) open(resource string) *figures {
@@ -219,46 +221,3 @@ func (a *app) countReserves() {
 	l.reserves = slices.DeleteFunc(l.reserves, func(f *figures) bool { return f.reserved.IsZero() })
 }
 
-// overTotal names the first resource in which some more tasks would take the job's app above its total.
-// A shared package counts only if withPackage is set.
-func (j *job) overTotal(tasks int, withPackage bool) (resource string) {
-	a := j.app
-	if a == nil {
-		return ""
-	}
-	pkg, times := a.charges.Package(j.Spec.Package), 0
-	if j.Spec.ExclusivePackage {
-		times = tasks
-	} else if withPackage {
-		times = 1
-	}
-	for _, f := range a.account {
-		if f.total == 0 {
-			continue
-		}
-		need := plusTimes(plusTimes(amount{}, j.Spec.Size[f.resource], tasks), pkg[f.resource], times)
-		if !need.IsZero() && timeline.Of(f.total).Less(f.load().Plus(f.revocable).Plus(need)) && (resource == "" || f.resource < resource) {
-			resource = f.resource
-		}
-	}
-	return resource
-}
-
-// aboveTotal reports whether the job's app, with its claims, is past its total in a resource that the job uses.
-func (j *job) aboveTotal() bool {
-	return j.app != nil && slices.ContainsFunc(j.app.account, func(f *figures) bool {
-		return f.total > 0 && j.Spec.Size[f.resource] > 0 && timeline.Of(f.total).Less(f.load())
-	})
-}
-
-// affordsPackageOn reports whether the app's total allows for the shared package that a host would have to start.
-func (j *job) affordsPackageOn(h *host) bool {
-	if j.Spec.Package == "" || j.Spec.ExclusivePackage || h.Shares(j.size) || h.claimsOf(j) > 0 {
-		return true
-	}
-	unclaimed := j.atOnce()
-	if j.Spec.Gang {
-		unclaimed -= len(j.claims)
-	}
-	return j.overTotal(unclaimed, true) == ""
-}

@@ -51,11 +51,19 @@ func (t *task) depart(n int) {
 
 func (t *task) moveRule(only func(*host) bool) *taskRule {
 	j := t.job
-	return &taskRule{job: j, runTime: j.runTime(), now: *j.pool.now, moving: true, only: func(h *host) bool { return h != t.host && (only == nil || only(h)) }}
+	return &taskRule{job: j, runTime: j.runTime(), now: *j.pool.now, moving: true, only: func(h *host) bool { return h != t.host && only(h) }}
 }
 
 // add finds a task the best host among some, under all the rules of placement, and reports whether there is one.
+// An excess over a total is no violation, so a package that causes one is the last resort and no bar.
 func (s *shift) add(t *task, only func(*host) bool) bool {
+	j := t.job
+	return s.addBest(t, func(h *host) bool { return only(h) && j.affordsMoveTo(h) }) || j.Spec.Package != "" && s.addBest(t, only)
+}
+
+func anyHost(*host) bool { return true }
+
+func (s *shift) addBest(t *task, only func(*host) bool) bool {
 	t.depart(1)
 	search := finder{shape: t.job.shape(), rule: t.moveRule(only)}
 	pick, found := search.Next()
@@ -71,7 +79,7 @@ func (s *shift) add(t *task, only func(*host) bool) bool {
 func (s *shift) addTo(t *task, h *host, beyond bool) bool {
 	j := t.job
 	t.depart(1)
-	rule := t.moveRule(nil)
+	rule := t.moveRule(anyHost)
 	if rule.anyHosts = beyond; !h.Fits(j.size) || !j.pool.fleet.Eligible(j.shape(), h.Host) || !rule.Allows(h.Host) {
 		t.depart(-1)
 		return false
@@ -126,6 +134,7 @@ func (s *shift) commit(reason string) (moved int) {
 		j.departing = append(j.departing, t.Allocation)
 		c.vacate(t)
 		c.allocate(t, &m.pick, j.size, m.decider, c.meta.Now)
+		j.app.recheckClaims()
 		moved++
 	}
 	return moved

@@ -97,9 +97,7 @@ func (c *Core) putPool(spec *api.Pool, dryRun bool) Outcome {
 	old := p.spec
 	p.spec = spec
 	if !reflect.DeepEqual(old.Limits, spec.Limits) {
-		for member := range p.fleet.Hosts() {
-			c.dropClaims(p.host(member), anyClaim)
-		}
+		c.dropClaimsIn(p, anyClaim)
 		p.countPlaced()
 		p.requeueAll()
 		c.fleetChanged(p)

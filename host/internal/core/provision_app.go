@@ -19,7 +19,7 @@ func (j *job) tasksToBuyFor(tasks int) int {
 		return 0
 	case !j.app.confined():
 		return tasks
-	case j.hasUnreserved():
+	case !j.encroaches(j.atOnce(), true):
 		return 0
 	}
 	// It cannot use a new host, but that would take over the reserves which keep it off its own.
@@ -34,7 +34,7 @@ func (j *job) tasksToBuyFor(tasks int) int {
 
 // bind adds the rules of a job's app and spread. It reports whether the round has room for such a job.
 func (s *suitor) bind(w *provision.Waiting, j *job) (taken bool) {
-	unreserved := sort.Search(w.Tasks, func(n int) bool { return j.encroaches(n + 1) })
+	unreserved := sort.Search(w.Tasks, func(n int) bool { return j.encroaches(n+1, true) })
 	w.Strength, w.Reserved = j.line.strength(), w.Tasks-unreserved
 	if a := j.app; a != nil {
 		if s.apps[a] == nil {

@@ -211,7 +211,7 @@ func (m *mending) relieveHost(onlyWhole bool) {
 			m.busy = true
 			return
 		}
-		if m.budget.spend(); m.add(t, nil) {
+		if m.budget.spend(); m.add(t, anyHost) {
 			m.finish()
 		}
 	}

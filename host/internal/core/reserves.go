@@ -2,6 +2,7 @@ package core
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/berth-scheduler/berth/host/internal/reservation/timeline"
 )
@@ -16,7 +17,7 @@ func (j *job) overdraft(f *figures, more amount) amount {
 }
 
 // encroaches reports whether some tasks of a job would take of other apps' unused reserves.
-func (j *job) encroaches(tasks int) bool {
+func (j *job) encroaches(tasks int, withCopy bool) bool {
 	if j.pool.ledger == nil {
 		return false
 	}
@@ -25,7 +26,7 @@ func (j *job) encroaches(tasks int) bool {
 		if own == f.unused {
 			continue
 		}
-		if need := plusTimes(amount{}, j.Spec.Size[f.resource], tasks); own.Less(need) && !j.overdraft(f, need).IsZero() {
+		if need := j.need(f.resource, tasks, withCopy); own.Less(need) && !j.overdraft(f, need).IsZero() {
 			return true
 		}
 	}
@@ -34,7 +35,30 @@ func (j *job) encroaches(tasks int) bool {
 
 // hasUnreserved reports whether the job's next decision takes nothing of another app's unused reserve.
 func (j *job) hasUnreserved() bool {
-	return !j.pool.hasReserves() || len(j.claims) >= j.atOnce() || !j.encroaches(j.atOnce())
+	return !j.pool.hasReserves() || len(j.claims) >= j.atOnce() || !j.encroaches(j.atOnce(), false)
+}
+
+// copyEncroachesOn reports whether the shared package that a host would have to start
+// takes of other apps' reserves. Room that is freed on any host then wakes the job's app.
+func (j *job) copyEncroachesOn(h *host) bool {
+	if !j.pool.hasReserves() || !j.startsCopyOn(h) || !j.encroaches(j.unclaimed(), true) {
+		return false
+	}
+	if l := j.pool.ledger; !slices.Contains(l.crowded, j.app) {
+		l.crowded = append(l.crowded, j.app)
+	}
+	return true
+}
+
+// wakeCrowded follows a fall in what a pool's load and reserves take of its capacity.
+func (p *pool) wakeCrowded() {
+	if p.ledger == nil {
+		return
+	}
+	for _, a := range p.ledger.crowded {
+		a.wakeLines()
+	}
+	p.ledger.crowded = nil
 }
 
 // contested yields the pool's figures of the resources that the job uses and other apps have reserved, whether or not they use that.
@@ -44,7 +68,7 @@ func (j *job) contested() iter.Seq[*figures] {
 			return
 		}
 		for _, f := range j.pool.ledger.reserves {
-			if j.Spec.Size[f.resource] > 0 && j.app.of(f.resource).reserved != f.reserved && !yield(f) {
+			if j.uses(f.resource) && j.app.of(f.resource).reserved != f.reserved && !yield(f) {
 				return
 			}
 		}
@@ -57,10 +81,10 @@ type debt struct {
 	owed map[string]amount
 }
 
-// debt is nil if nothing is owed. It is at most the task's own size: a preemptor need not make up for what the pool lacked before.
+// debt is nil if nothing is owed. It is at most the task with its package: a preemptor need not make up for what the pool lacked before.
 func (j *job) debt() (d *debt) {
 	for f := range j.contested() {
-		need := timeline.Of(j.Spec.Size[f.resource])
+		need := j.need(f.resource, 1, true)
 		owed := j.overdraft(f, need)
 		if owed.IsZero() || !j.app.of(f.resource).unused.Less(need) {
 			continue

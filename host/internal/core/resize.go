@@ -167,4 +167,5 @@ func (c *Core) goBack(j *job, spec *api.Job) {
 			c.restate(t, &next, "")
 		}
 	}
+	j.findLastStart()
 }

@@ -86,6 +86,7 @@ func (c *Core) restoreJobs(state *record.Batch) error {
 	}
 	for _, j := range slices.SortedFunc(maps.Values(byID), func(a, b *job) int { return cmp.Compare(a.ID, b.ID) }) {
 		j.findUnstarted()
+		j.findLastStart()
 		c.journal.jobs.statusChanged(j)
 		c.settle(j)
 	}
@@ -101,9 +102,6 @@ func (c *Core) restoreTask(j *job, entry record.TaskEntry) error {
 	j.tasks[t.index] = t
 	j.addPending(-1)
 	j.tally(t.Task, 1)
-	if t.Revision == j.Revision {
-		j.rollout.lastStart = max(j.rollout.lastStart, t.Started)
-	}
 	switch {
 	case t.State == api.TaskPending && t.Due != 0:
 		c.agenda.set(t.alarm(), t.Due)

@@ -58,6 +58,16 @@ func (c *Core) roll(j *job) {
 	}
 }
 
+// findLastStart is for when tasks have been restored, dropped or taken into the present definition.
+func (j *job) findLastStart() {
+	j.rollout.lastStart = 0
+	for t := range j.started() {
+		if t.Revision == j.Revision {
+			j.rollout.lastStart = max(j.rollout.lastStart, t.Started)
+		}
+	}
+}
+
 // haltRollout keeps the old tasks running once a new one has failed.
 func (c *Core) haltRollout(failed *task) {
 	if j := failed.job; j.Status.Outdated > 0 && failed.Revision == j.Revision && !j.Halted {

@@ -141,9 +141,9 @@ func (j *job) admitsMoved(h *host) bool { return j.app.mayUse(h) && j.spread.all
 // admitsMore is for a task that adds to its app's total.
 func (j *job) admitsMore(h *host) bool { return j.admitsMoved(h) && j.affordsPackageOn(h) }
 
-// admits also allows the task that has a claim there.
+// admits is for a task that takes free room, which may be reserved. It also allows one that has a claim there.
 func (j *job) admits(h *host) bool {
-	return j.admitsMore(h) || len(j.claims) > 0 && h.claimsOf(j) > 0
+	return j.admitsMore(h) && !j.copyEncroachesOn(h) || len(j.claims) > 0 && h.claimsOf(j) > 0
 }
 
 // watchLine has a new line woken by whatever else than room could help it.
@@ -157,6 +157,7 @@ func (p *pool) watchLine(l *line, j *job) {
 }
 
 func (p *pool) wakeFickle() {
+	p.wakeCrowded()
 	for l := range p.fickle {
 		if l.parked && l.head != nil {
 			p.queue.wake(l)

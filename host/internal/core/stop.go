@@ -71,6 +71,7 @@ func (c *Core) restate(t *task, next *record.Task, event api.EventType) {
 	h.countStop(next, 1)
 	c.store(t, next, event)
 	c.recharge(t)
+	h.pool.wakeCrowded()
 	c.journal.hosts.statusChanged(h)
 	c.reconsider(h)
 	if jobs := c.unsettled.jobs; len(jobs) == 0 || jobs[len(jobs)-1] != t.job {

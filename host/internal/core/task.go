@@ -112,6 +112,7 @@ func (c *Core) vacate(t *task) {
 func (c *Core) giveRoom(h *host, size *placement.Size, devices []int) {
 	h.pool.fleet.Give(h.Host, size, devices)
 	h.pool.appOf(size).released()
+	h.pool.wakeCrowded()
 	c.journal.hosts.statusChanged(h)
 	h.pool.gain(h)
 	h.pool.holds.lastChange = c.meta.Now

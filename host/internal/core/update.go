@@ -147,6 +147,9 @@ func (c *Core) dropTasks(j *job, indexes []int) {
 		holes, span = holes[:len(holes)-1], span-1
 	}
 	j.Holes, j.tasks = slices.Clone(holes), j.tasks[:min(span, len(j.tasks))]
+	if len(indexes) > 0 {
+		j.findLastStart()
+	}
 }
 
 // addTasks makes n more tasks pending, in the holes first.
@@ -186,6 +189,10 @@ func (c *Core) redefine(j *job, spec *api.Job, replaces bool) {
 			j.pool.chargeOwner(spec.Owner, t.Size, 1)
 			j.pool.gain(t.host)
 		}
+	}
+	if old.Owner != spec.Owner && j.pool.placed != nil {
+		// What the owner has claimed may no longer be within its limit.
+		c.dropClaimsIn(j.pool, func(cl *claim) bool { return cl.job.Spec.Owner == spec.Owner })
 	}
 }
 
