@@ -6,6 +6,7 @@ BIN := bin
 STRATEGIES := $(patsubst plugins/%/cmd/main.go,%,$(wildcard plugins/*/cmd/main.go))
 GOLANGCI_LINT_VERSION := v2.13.2
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+BENCH = go run ./host/internal/bench -data "$(DATA)" -only '$(value ONLY)' $(if $(QUICK),-quick)
 
 .PHONY: run build test lint check bench bench-kube dist race fuzz clean $(BIN)/berth
 
@@ -42,12 +43,13 @@ check: lint test
 ## bench: print each figure beside its target. DATA is a folder with openb/ in it,
 ## ONLY a pattern of suite names, and QUICK=1 runs one short round
 bench:
-	@go run ./host/internal/bench -data "$(DATA)" -only '$(value ONLY)' $(if $(QUICK),-quick)
+	@$(BENCH)
 
-## bench-kube: run kube-scheduler and berth kube on one real API server, and print their
-## figures beside the targets. It installs the programs with micromamba. QUICK=1 is a short round
-bench-kube: $(BIN)/berth $(BIN)/plugins/pack.wasm
-	@programs=$$(.ci/kubernetes-programs) && PATH=$$programs:$$PATH go run ./host/kube/internal/bench $(if $(QUICK),-quick)
+## bench-kube: install a Kubernetes control plane with micromamba, and run the suites
+## that measure Berth beside kube-scheduler. It takes the settings of bench
+bench-kube: ONLY = ^kube-
+bench-kube:
+	@programs=$$(.ci/kubernetes-programs) && PATH=$$programs:$$PATH $(BENCH)
 
 ## dist: write dist/berth_VERSION_OS_ARCH.tar.gz for each of PLATFORMS, by default all four
 dist: build

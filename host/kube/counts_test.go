@@ -11,7 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/kube/internal/cluster"
-	"github.com/berth-scheduler/berth/host/kube/internal/plane"
+	"github.com/berth-scheduler/berth/internal/plane"
 )
 
 // model is a cluster that has been changed step by step, with all that it takes to build it afresh.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 
 	"github.com/berth-scheduler/berth/host/kube"
-	"github.com/berth-scheduler/berth/host/kube/internal/plane"
+	"github.com/berth-scheduler/berth/internal/plane"
 )
 
 var (
@@ -36,7 +36,7 @@ func TestBerthAgreesWithKubeScheduler(t *testing.T) {
 	w := newWorld(t)
 	w.furnish()
 	w.start(setup{})
-	scheduler, err := w.StartScheduler()
+	scheduler, err := w.StartScheduler(plane.DefaultSample)
 	require.NoError(t, err)
 	defer scheduler.Kill()
 

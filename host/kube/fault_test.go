@@ -20,7 +20,7 @@ import (
 	"github.com/berth-scheduler/berth/host"
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/kube"
-	"github.com/berth-scheduler/berth/host/kube/internal/plane"
+	"github.com/berth-scheduler/berth/internal/plane"
 )
 
 func isBinding(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/binding") }

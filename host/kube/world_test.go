@@ -23,8 +23,8 @@ import (
 	"github.com/berth-scheduler/berth/host"
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/kube"
-	"github.com/berth-scheduler/berth/host/kube/internal/plane"
 	"github.com/berth-scheduler/berth/host/manifest"
+	"github.com/berth-scheduler/berth/internal/plane"
 )
 
 // patience is spent only by a test that fails.
@@ -82,7 +82,7 @@ func newWorld(t *testing.T) *world {
 	t.Cleanup(func() {
 		w.clear()
 		assert.NoError(t, w.Client.PolicyV1().PodDisruptionBudgets("default").DeleteCollection(w.ctx, atOnce, all))
-		assert.NoError(t, w.Client.CoordinationV1().Leases("kube-system").DeleteCollection(w.ctx, atOnce, metav1.ListOptions{FieldSelector: "metadata.name=berth"}))
+		assert.NoError(t, w.DeleteLease(w.ctx))
 	})
 	return w
 }

@@ -7,9 +7,6 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 )
 
-// kubeRate is the decisions a second of kube-scheduler's algorithm when it scores all of 5,000 nodes.
-const kubeRate = 70
-
 func init() {
 	register("core", "placements on one core, as 5,000 mixed hosts fill with openb's shapes", repeatedShapes)
 	register("unique", "the same fill, with no two jobs alike", uniqueShapes)
@@ -18,8 +15,8 @@ func init() {
 
 // A lineUp is a scorer with its targets in each runtime, which may be nil.
 type lineUp struct {
-	scorer                             string
-	compiled, wasm, wasmRatio, process *target
+	scorer                       string
+	compiled, wasmRatio, process *target
 }
 
 func repeatedShapes(ctx context.Context, l *lab) ([]figure, error) {
@@ -28,8 +25,8 @@ func repeatedShapes(ctx context.Context, l *lab) ([]figure, error) {
 		return nil, err
 	}
 	return compareRuntimes(ctx, l, w, l.rounds(7),
-		lineUp{scorer: "best-fit", compiled: atLeast(100_000), wasm: atLeast(1000 * kubeRate), wasmRatio: atLeast(0.7), process: atLeast(5000)},
-		lineUp{scorer: "pack", wasm: atLeast(1000 * kubeRate / 4)})
+		lineUp{scorer: "best-fit", compiled: atLeast(100_000), wasmRatio: atLeast(0.7), process: atLeast(5000)},
+		lineUp{scorer: "pack"})
 }
 
 func uniqueShapes(ctx context.Context, l *lab) ([]figure, error) {
@@ -37,13 +34,17 @@ func uniqueShapes(ctx context.Context, l *lab) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Sizes are whole MiB, so a few bytes tell every job from every other.
+	return compareRuntimes(ctx, l, w.noTwoJobsAlike(), l.rounds(3), lineUp{scorer: "best-fit"}, lineUp{scorer: "pack"})
+}
+
+// noTwoJobsAlike adds a few bytes to each job's memory, which is whole MiB.
+func (w workload) noTwoJobsAlike() workload {
+	jobs := make([]*api.Job, len(w.jobs))
 	for i, job := range w.jobs {
-		job.Size[api.Memory] += api.Quantity(i+1) * api.One
+		jobs[i] = normal(job)
+		jobs[i].Size[api.Memory] += api.Quantity(i+1) * api.One
 	}
-	return compareRuntimes(ctx, l, w, l.rounds(3),
-		lineUp{scorer: "best-fit", wasm: atLeast(20 * kubeRate)},
-		lineUp{scorer: "pack", wasm: atLeast(20 * kubeRate / 4)})
+	return workload{w.hosts, jobs}
 }
 
 func compareRuntimes(ctx context.Context, l *lab, w workload, rounds int, lineUps ...lineUp) (figures []figure, err error) {
@@ -62,7 +63,7 @@ func compareRuntimes(ctx context.Context, l *lab, w workload, rounds int, lineUp
 		figures = append(figures,
 			figure{name: u.scorer + ", placed", value: float64(compiled[0].done), unit: "jobs", note: "of " + digits(float64(len(w.jobs)))},
 			medianOf(u.scorer+", compiled in", compiled.rates(cpuTime), "/s", u.compiled),
-			medianOf(u.scorer+", WASM", wasm.rates(cpuTime), "/s", u.wasm),
+			medianOf(u.scorer+", WASM", wasm.rates(cpuTime), "/s", nil),
 			medianOf(u.scorer+", WASM over compiled in", wasm.over(compiled, cpuTime), "x", u.wasmRatio),
 			medianOf(u.scorer+", process (wall clock)", process.rates(wallTime), "/s", u.process),
 			medianOf(u.scorer+", process over compiled in", process.over(compiled, wallTime), "x", nil))

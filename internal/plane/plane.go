@@ -34,7 +34,7 @@ type Plane struct {
 	// Client acts for the Admin.
 	Client *kubernetes.Clientset
 
-	dir, address string
+	dir, port    string
 	etcdURL      string
 	etcd, server *Process
 }
@@ -55,7 +55,7 @@ func Start(ctx context.Context, manifests string) (_ *Plane, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plane{address: ports[0], etcdURL: "http://127.0.0.1:" + ports[1]}
+	p := &Plane{port: ports[0], etcdURL: "http://127.0.0.1:" + ports[1]}
 	if p.dir, err = os.MkdirTemp("", "berth-plane-"); err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func (p *Plane) writeCredentials() error {
 		token := rand.Text()
 		tokens += fmt.Sprintf("%s,%s,%[2]s,%s\n", token, user, groups)
 		err = errors.Join(err, clientcmd.WriteToFile(clientcmdapi.Config{
-			Clusters:       map[string]*clientcmdapi.Cluster{"local": {Server: "https://127.0.0.1:" + p.address, CertificateAuthorityData: certificate}},
+			Clusters:       map[string]*clientcmdapi.Cluster{"local": {Server: "https://127.0.0.1:" + p.port, CertificateAuthorityData: certificate}},
 			AuthInfos:      map[string]*clientcmdapi.AuthInfo{"local": {Token: token}},
 			Contexts:       map[string]*clientcmdapi.Context{"local": {Cluster: "local", AuthInfo: "local"}},
 			CurrentContext: "local",
@@ -131,14 +131,18 @@ func (p *Plane) writeCredentials() error {
 	return err
 }
 
+func (p *Plane) servingFlags(port string) []string {
+	return []string{"--bind-address=127.0.0.1", "--secure-port=" + port, "--tls-cert-file=" + p.Path("tls.crt"), "--tls-private-key-file=" + p.Path("tls.key")}
+}
+
 func (p *Plane) startServer(ctx context.Context) (err error) {
 	key := p.Path("tls.key")
-	if p.server, err = p.Run("kube-apiserver", "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+p.address,
-		"--tls-cert-file="+p.Path("tls.crt"), "--tls-private-key-file="+key, "--etcd-servers="+p.etcdURL, "--endpoint-reconciler-type=none",
+	if p.server, err = p.Run("kube-apiserver", append(p.servingFlags(p.port),
+		"--advertise-address=127.0.0.1", "--etcd-servers="+p.etcdURL, "--endpoint-reconciler-type=none",
 		"--token-auth-file="+p.Path("tokens.csv"), "--authorization-mode=RBAC", "--service-account-issuer=https://127.0.0.1",
 		"--service-account-key-file="+key, "--service-account-signing-key-file="+key, "--service-cluster-ip-range=10.0.0.0/24",
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection", "--delete-collection-workers=16",
-	); err != nil {
+	)...); err != nil {
 		return err
 	}
 	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
@@ -154,19 +158,6 @@ func (p *Plane) startServer(ctx context.Context) (err error) {
 func (p *Plane) RestartServer(ctx context.Context) error {
 	p.server.Kill()
 	return p.startServer(ctx)
-}
-
-// StartScheduler runs kube-scheduler at its defaults, but with no election, no port and no limit on its rate.
-func (p *Plane) StartScheduler() (*Process, error) {
-	config := p.Path("kube-scheduler.yaml")
-	if err := os.WriteFile(config, fmt.Appendf(nil, `apiVersion: kubescheduler.config.k8s.io/v1
-kind: KubeSchedulerConfiguration
-clientConnection: {kubeconfig: %q, qps: 10000, burst: 10000}
-leaderElection: {leaderElect: false}
-`, p.Kubeconfig(Admin)), 0o600); err != nil {
-		return nil, err
-	}
-	return p.Run("kube-scheduler", "--config="+config, "--secure-port=0")
 }
 
 // Kubectl runs kubectl as the Admin, and returns its output.

@@ -63,3 +63,8 @@ func Each(n, atOnce int, call func(i int) error) error {
 func (p *Plane) DeletePods(ctx context.Context, namespace string) error {
 	return p.Client.CoreV1().Pods(namespace).DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64)}, metav1.ListOptions{})
 }
+
+// DeleteLease frees Berth's Lease, whoever holds it.
+func (p *Plane) DeleteLease(ctx context.Context) error {
+	return p.Client.CoordinationV1().Leases(metav1.NamespaceSystem).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{FieldSelector: "metadata.name=berth"})
+}
