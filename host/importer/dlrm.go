@@ -95,7 +95,9 @@ func (t *dlrmTrace) read(r *row) {
 	if column := "max_instance_per_node"; r.given(column) {
 		group.perHost = r.integer(column)
 	}
-	if group.perHost > 0 {
+	if group.perHost > 0 && group.service == "" {
+		r.failf("app_name is empty, so nothing says which instances share its max_instance_per_node")
+	} else if group.perHost > 0 {
 		// The name is checked with the job, before an app is made for it.
 		job.App = group.service + "-" + strings.ToLower(group.role)
 	}
@@ -134,7 +136,7 @@ func (r *row) instance() (job *api.Job, at api.Duration) {
 		if _, present := r.places[column]; !present {
 			continue
 		}
-		if amount := r.amount(column, r.text(column), request.unit); amount > 0 {
+		if amount := r.amount(column, r.value(column), request.unit); amount > 0 {
 			job.Size[request.resource] = amount
 		}
 	}
@@ -146,7 +148,7 @@ func (r *row) instance() (job *api.Job, at api.Duration) {
 		if !r.given(column) {
 			return absent
 		}
-		return r.span(column, r.text(column), second)
+		return r.span(column, r.value(column), second)
 	}
 	at = seconds("creation_time", seconds("scheduled_time", 0))
 	if r.given("deletion_time") {

@@ -86,7 +86,7 @@ func (r *row) flavor() *api.Flavor {
 		flavor.Labels = api.Labels{"arch": r.text("arch")}
 	}
 	if r.given(priceColumn) {
-		flavor.Price = new(r.decimal(priceColumn, strings.TrimSpace(strings.Trim(r.text(priceColumn), "$")), api.MaxPrice))
+		flavor.Price = new(r.decimal(priceColumn, strings.TrimSpace(strings.Trim(r.value(priceColumn), "$")), api.MaxPrice))
 	}
 	return flavor
 }
@@ -102,7 +102,7 @@ func (r *row) flavorSize() api.Resources {
 		if column.unit == api.Mi {
 			amount = api.Quantity(r.whole(column.name, maxMiB)) * api.Mi
 		} else {
-			amount = r.amount(column.name, r.text(column.name), column.unit)
+			amount = r.amount(column.name, r.value(column.name), column.unit)
 		}
 		if amount > 0 {
 			size[column.resource] = amount

@@ -37,7 +37,7 @@ func (c columns) lacking(names []string) []string {
 }
 
 func columnName(cell string) string {
-	words := strings.FieldsFunc(cell, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(narrow(cell), isMark)
 	return strings.ToLower(strings.Join(words, "_"))
 }
 
@@ -93,3 +93,5 @@ func (h header) check(file string, want columns) error {
 	}
 	return nil
 }
+
+func isMark(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }

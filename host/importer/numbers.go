@@ -15,20 +15,21 @@ var (
 	grouped = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:[\p{Zs}'’_]\d{3})+|(?:,\d{3}){2,}|(?:\.\d{3}){2,})$`)
 	// ambiguous is a thousand times more in some countries than in others.
 	ambiguous = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+	// negative has the forms of a spreadsheet's accounting formats too: -1, (1) and 1-.
+	negative  = regexp.MustCompile(`^(?:-(.+)|\((.+)\)|(.+)-)$`)
 	zeroCents = regexp.MustCompile(`[.,]0{1,2}$`)
 	nonDigits = regexp.MustCompile(`\D`)
 )
 
 // whole reads a whole number from 0 to most.
-func (r *row) whole(column string, most int64) int64 { return r.wholeOf(column, r.text(column), most) }
+func (r *row) whole(column string, most int64) int64 { return r.wholeOf(column, r.value(column), most) }
 
 // integer reads a whole number of 32 bits, which may be negative.
 func (r *row) integer(column string) int {
-	text := strings.Replace(r.text(column), "−", "-", 1)
-	if digits, negative := strings.CutPrefix(text, "-"); negative {
-		return -int(r.wholeOf(column, digits, math.MaxInt32))
+	if parts := negative.FindStringSubmatch(r.value(column)); parts != nil {
+		return -int(r.wholeOf(column, strings.Join(parts[1:], ""), math.MaxInt32))
 	}
-	return int(r.wholeOf(column, text, math.MaxInt32))
+	return int(r.whole(column, math.MaxInt32))
 }
 
 // ungrouped drops the comma of 1,024, where commas separate the cells.

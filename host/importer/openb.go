@@ -144,10 +144,10 @@ func modelSelector(spec string) api.Selector {
 func (r *row) podTimes() (at, duration api.Duration) {
 	seconds := func(column string) api.Duration { return api.Duration(r.whole(column, maxSeconds)) * second }
 	at, start := seconds("creation_time"), "creation_time"
-	if r.text("deletion_time") == "" {
+	if !r.given("deletion_time") {
 		return at, 0
 	}
-	if r.text("scheduled_time") != "" {
+	if r.given("scheduled_time") {
 		start = "scheduled_time"
 	}
 	if duration = seconds("deletion_time") - seconds(start); duration < 0 {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/manifest"
 )
@@ -52,9 +54,14 @@ func (r *row) text(column string) string {
 	return ""
 }
 
+// value is text for a cell that is parsed, where a full-width digit or letter means the usual one.
+func (r *row) value(column string) string { return narrow(r.text(column)) }
+
+func narrow(text string) string { return strings.ReplaceAll(width.Fold.String(text), "−", "-") }
+
 // given reports whether a cell has more than a mark for a missing value.
 func (r *row) given(column string) bool {
-	return !slices.Contains([]string{"", "-", "na", "n/a", "#n/a", "null", "none", "nan"}, strings.ToLower(r.text(column)))
+	return !slices.Contains([]string{"", "-", "na", "n/a", "#n/a", "null", "none", "nan"}, strings.ToLower(r.value(column)))
 }
 
 // lines maps the names of one kind of object to the lines that gave them.

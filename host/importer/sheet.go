@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/manifest"
@@ -34,7 +33,7 @@ type sheet struct {
 	headings []heading
 	seen     map[api.Kind]lines
 	// dates has the entries that arrive at a date, by their place, and timed is set if another has a duration there.
-	dates map[int]time.Time
+	dates map[int]date
 	timed bool
 	// blanks has the rows that leave a resource out.
 	blanks map[string][]manifest.Position
@@ -42,7 +41,7 @@ type sheet struct {
 
 // CSV imports a table of hosts or jobs. If kind is empty, the table or its name must show which.
 func CSV(in Input, kind api.Kind) (Trace, error) {
-	s := sheet{kind: kind, seen: map[api.Kind]lines{api.KindHost: {}, api.KindJob: {}}, dates: map[int]time.Time{}}
+	s := sheet{kind: kind, seen: map[api.Kind]lines{api.KindHost: {}, api.KindJob: {}}, dates: map[int]date{}}
 	if err := s.readRows(in, sheetColumns, s.read); err != nil {
 		return Trace{}, err
 	}
@@ -106,7 +105,7 @@ func (s *sheet) read(r *row) {
 	kind := s.kind
 	if r.given("kind") {
 		var err error
-		if kind, err = api.ParseKind(r.text("kind"), api.KindHost, api.KindJob); err != nil {
+		if kind, err = api.ParseKind(r.value("kind"), api.KindHost, api.KindJob); err != nil {
 			r.failf("%v", err)
 			return
 		}
@@ -199,7 +198,7 @@ func (s *sheet) hosts(r *row, fields *api.Job) (hosts []api.Object) {
 
 func (s *sheet) add(r *row, objects []api.Object, seen lines) {
 	var at api.Duration
-	date, dated := parseDate(r.text("at"))
+	arrival, dated := parseDate(r.value("at"))
 	if !dated && r.given("at") {
 		if at = r.duration(s.headings[r.places["at"]]); at == api.Never {
 			r.failf("at cannot be never")
@@ -221,7 +220,7 @@ func (s *sheet) add(r *row, objects []api.Object, seen lines) {
 	}
 	for _, entry := range entries {
 		if dated {
-			s.dates[len(s.Entries)] = date
+			s.dates[len(s.Entries)] = arrival
 		}
 		s.Entries = append(s.Entries, entry)
 	}

@@ -1,7 +1,10 @@
 package importer
 
 import (
+	"fmt"
+	"math"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -12,49 +15,60 @@ import (
 // plausibleBytes is the least bare number that is taken to count bytes, and not a larger unit.
 const plausibleBytes = 16 * api.Mi
 
-func hasUnit(text string) bool { return strings.TrimRightFunc(text, unicode.IsLetter) != text }
-
-// pointed rewrites the decimal comma of a cell such as 1,5 GiB.
-func (r *row) pointed(text string) string {
-	if r.commas || ambiguous.MatchString(strings.TrimSpace(strings.TrimRightFunc(text, unicode.IsLetter))) {
-		return text
-	}
-	return strings.Replace(text, ",", ".", 1)
+// cutUnit splits off the letters that a text ends in.
+func cutUnit(text string) (number, unit string) {
+	number = strings.TrimRightFunc(text, unicode.IsLetter)
+	return strings.TrimSpace(number), text[len(number):]
 }
 
 // quantity reads a cell that has its own unit, or its heading's.
 func (r *row) quantity(h heading) api.Quantity {
-	resource, text := strings.TrimPrefix(h.column, sizePrefix), r.text(h.column)
+	resource := strings.TrimPrefix(h.column, sizePrefix)
+	number, unit := cutUnit(r.value(h.column))
 	switch {
-	case hasUnit(text):
-		amount, err := api.ParseAmount(resource, r.pointed(text))
-		if err != nil {
-			r.failf("%s: %v", resource, err)
-		}
-		return amount
+	case !inBytes(h.column) && headingWords[strings.ToLower(unit)] == h.column: // as in 8 cores
+		return r.amount(resource, number, api.One)
+	case unit != "":
+		return r.withUnit(resource, number, unit)
 	case h.amountUnit != 0:
-		return r.amount(resource, text, h.amountUnit)
+		return r.amount(resource, number, h.amountUnit)
 	}
-	amount := r.amount(resource, text, api.One)
+	amount := r.amount(resource, number, api.One)
 	if inBytes(h.column) && amount > 0 && amount < plausibleBytes {
-		r.stopf("%[1]s: %[2]s needs a unit: write %[2]sGi, or head the column %[1]s_gib or %[1]s_mib", resource, text)
+		r.stopf("%[1]s: %[2]s needs a unit: write %[2]sGi, or head the column %[1]s_gib or %[1]s_mib", resource, number)
 	}
 	return amount
 }
 
-// clockTime is as spreadsheets and Slurm write a duration: 1:30:00, or 2-01:30:00 with days.
-var clockTime = regexp.MustCompile(`^(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$`)
+// withUnit reads the number as a sheet writes it, and the unit as a manifest does.
+func (r *row) withUnit(resource, number, unit string) api.Quantity {
+	if number != "" {
+		number = strconv.FormatFloat(r.decimal(resource, r.ungrouped(number), math.MaxInt64), 'f', -1, 64)
+	}
+	amount, err := api.ParseAmount(resource, number+unit)
+	if err != nil {
+		r.failf("%s: %v", resource, err)
+	}
+	return amount
+}
+
+var (
+	// clockTime is as spreadsheets and Slurm write a duration: 1:30:00, or 2-01:30:00 with days.
+	clockTime = regexp.MustCompile(`^(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)(?:[.,](\d+))?$`)
+	// timePart is the first part of a duration such as 1h30m, or 1 hour 30 minutes.
+	timePart = regexp.MustCompile(`^(\d[\d.,]*)\s*(\pL+)[\s,]*`)
+)
 
 // duration reads a cell that has its own unit, or its heading's.
 func (r *row) duration(h heading) api.Duration {
-	text := r.pointed(r.text(h.column))
+	text := r.value(h.column)
 	if parts := clockTime.FindStringSubmatch(text); parts != nil {
-		text = "0" + parts[1] + "d" + parts[2] + "h" + parts[3] + "m" + parts[4] + "s"
-	} else if words := strings.Fields(strings.ToLower(text)); len(words) == 2 && len(words[1]) > 1 && timeUnits[words[1]] != 0 {
-		return r.span(h.column, words[0], timeUnits[words[1]])
+		text = fmt.Sprintf("0%sd%sh%sm%s.%s0s", parts[1], parts[2], parts[3], parts[4], parts[5])
+	} else if sum, spelt := r.timeParts(h.column, text); spelt {
+		return sum
 	}
-	switch {
-	case hasUnit(text):
+	switch _, unit := cutUnit(text); {
+	case unit != "":
 		duration, err := api.ParseDuration(text)
 		if err != nil {
 			r.failf("%s: %v", h.column, err)
@@ -63,17 +77,36 @@ func (r *row) duration(h heading) api.Duration {
 	case strings.ContainsAny(text, ":/"):
 		r.stopf("%s: %s is ambiguous: write a duration as 1:30:00 or 1h30m, and a date as 2024-01-31 09:00", h.column, tree.Quote(text))
 	case h.timeUnit != 0:
-		return r.span(h.column, r.text(h.column), h.timeUnit)
-	case r.span(h.column, r.text(h.column), second) != 0:
+		return r.span(h.column, text, h.timeUnit)
+	case r.span(h.column, text, second) == 0:
+	case h.column == "at":
+		r.stopf("at: %[1]s needs a unit: write %[1]ss, head the column at_seconds, or if it holds dates, format it as dates", text)
+	default:
 		r.stopf("%[1]s: %[2]s needs a unit: write %[2]ss, or head the column %[1]s_seconds, %[1]s_minutes or %[1]s_hours", h.column, text)
 	}
 	return 0
 }
 
+// timeParts adds up a text that is nothing but numbers with units of time. M is none, as it might mean months.
+func (r *row) timeParts(column, text string) (sum api.Duration, spelt bool) {
+	for text != "" {
+		part := timePart.FindStringSubmatch(text)
+		if part == nil || part[2] == "M" || timeUnits[strings.ToLower(part[2])] == 0 {
+			return 0, false
+		}
+		if sum += r.span(column, part[1], timeUnits[strings.ToLower(part[2])]); sum > api.MaxDuration {
+			r.failf("%s: it is longer than 100 years", column)
+			return 0, true
+		}
+		text = text[len(part[0]):]
+	}
+	return sum, true
+}
+
 var truths = invert(map[bool][]string{true: {"true", "t", "yes", "y", "1", "x"}, false: {"false", "f", "no", "n", "0"}})
 
 func (r *row) truth(column string) bool {
-	truth, known := truths[strings.ToLower(r.text(column))]
+	truth, known := truths[strings.ToLower(r.value(column))]
 	if !known {
 		r.failf("%s: expected true or false, found %s", column, tree.Quote(r.text(column)))
 	}

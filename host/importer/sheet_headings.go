@@ -48,8 +48,8 @@ var (
 		1e3 * api.One: {"kb"}, 1e6 * api.One: {"mb"}, gigabyte: {"gb"}, 1e12 * api.One: {"tb"},
 	})
 	timeUnits = invert(map[api.Duration][]string{
-		millisecond: {"ms"}, second: {"s", "sec", "secs", "seconds"}, api.Duration(time.Minute): {"m", "min", "mins", "minutes"},
-		api.Duration(time.Hour): {"h", "hr", "hrs", "hours"}, day: {"d", "days"},
+		millisecond: {"ms"}, second: {"s", "sec", "secs", "second", "seconds"}, api.Duration(time.Minute): {"m", "min", "mins", "minute", "minutes"},
+		api.Duration(time.Hour): {"h", "hr", "hrs", "hour", "hours"}, day: {"d", "day", "days"},
 	})
 )
 

@@ -73,7 +73,7 @@ func SWF(in Input, opts SWFOptions) (Trace, error) {
 	pos := manifest.Position{File: in.Name}
 	for line := range strings.Lines(string(text)) {
 		pos.Line++
-		if err := log.read(strings.TrimSpace(line), pos); err != nil {
+		if err := log.read(strings.TrimSpace(narrow(line)), pos); err != nil {
 			return Trace{}, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/tree"
@@ -46,8 +47,8 @@ func scanTable(in Input, want columns, visit func(*row), settle func(*row) error
 		line, _ := reader.FieldPos(0)
 		r.pos.Line, r.flaw = head.line+line, ""
 		switch filled := trimCells(r.cells); {
-		case len(filled) == 0, slices.EqualFunc(filled, head.names, func(cell, name string) bool { return want.name(cell) == name }):
-			// An empty row, or the header again where two files were joined.
+		case !slices.ContainsFunc(filled, hasWord), slices.EqualFunc(filled, head.names, func(cell, name string) bool { return want.name(cell) == name }):
+			// An empty row, a rule of dashes, or the header again where two files were joined.
 			continue
 		case len(filled) > len(head.names):
 			r.failf("the row has %d cells, and the header %d", len(filled), len(head.names))
@@ -65,8 +66,10 @@ func scanTable(in Input, want columns, visit func(*row), settle func(*row) error
 	return err
 }
 
+func hasWord(cell string) bool { return strings.TrimFunc(cell, isMark) != "" }
+
 func isUnits(cells []string) bool {
-	return !strings.ContainsAny(strings.Join(cells, ""), "0123456789") && slices.ContainsFunc(cells[1:], func(cell string) bool {
+	return !strings.ContainsFunc(strings.Join(cells, ""), unicode.IsDigit) && slices.ContainsFunc(cells[1:], func(cell string) bool {
 		unit := columnName(cell)
 		return byteUnits[unit] != 0 || countUnits[unit] != 0 || timeUnits[unit] != 0
 	})
