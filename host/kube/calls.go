@@ -46,6 +46,7 @@ type calls struct {
 }
 
 type call struct {
+	kind    string
 	request func() *rest.Request
 	// done, if set, runs in a turn.
 	done func(error)
@@ -95,7 +96,7 @@ func (c *calls) work(ctx context.Context, queue *workqueue.Typed[*call]) {
 		if closed || ctx.Err() != nil {
 			return
 		}
-		err := c.make(context.WithoutCancel(ctx), next.request())
+		err := c.make(context.WithoutCancel(ctx), next)
 		if queue.Done(next); next.done != nil {
 			c.post(func(*term) { next.done(err) })
 		} else if err != nil {
@@ -111,12 +112,16 @@ func (c *calls) inBurst() bool {
 }
 
 // make sends a request once: after a retry, a refusal would not prove that nothing was done.
-func (c *calls) make(ctx context.Context, request *rest.Request) error {
-	timeout := c.timeout(time.Now())
+func (c *calls) make(ctx context.Context, next *call) error {
+	start := time.Now()
+	timeout := c.timeout(start)
 	if timeout <= 0 {
 		return errLapsed
 	}
-	return request.Timeout(timeout).MaxRetries(0).Do(ctx).Error()
+	err := next.request().Timeout(timeout).MaxRetries(0).Do(ctx).Error()
+	c.metrics.callTime.WithLabelValues(next.kind).Observe(time.Since(start).Seconds())
+	c.metrics.calls.WithLabelValues(next.kind, outcomeOf(err)).Inc()
+	return err
 }
 
 // refused reports whether the API server has surely not done something, and would answer the same again.
@@ -140,7 +145,7 @@ func (c *calls) bind(p *cluster.Pod, node string, done func(error)) {
 	if c.binding.Add(1) >= bindWorkers/2 {
 		c.burst.Store(time.Now().UnixNano())
 	}
-	c.binds.Add(&call{func() *rest.Request {
+	c.binds.Add(&call{bindingCall, func() *rest.Request {
 		return about(c.writer.CoreV1().RESTClient().Post(), p, "binding").Body(&v1.Binding{
 			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID, ResourceVersion: p.Version},
 			Target:     v1.ObjectReference{Kind: "Node", Name: node},
@@ -153,7 +158,7 @@ func (c *calls) bind(p *cluster.Pod, node string, done func(error)) {
 
 // evict has the API server check the disruption budgets, and give the pod its own grace.
 func (c *calls) evict(p *cluster.Pod, done func(error)) {
-	c.evictions.Add(&call{func() *rest.Request {
+	c.evictions.Add(&call{evictionCall, func() *rest.Request {
 		return about(c.writer.PolicyV1().RESTClient().Post().AbsPath("/api/v1"), p, "eviction").Body(&policyv1.Eviction{
 			ObjectMeta:    metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name},
 			DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.UID}},
@@ -182,7 +187,7 @@ func (c *calls) setStatus(p *cluster.Pod, status cluster.Status, done func(error
 		Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: status.Reason, Message: status.Message,
 		LastTransitionTime: metav1.NewTime(p.Created.Std()),
 	}}
-	c.statuses.Add(&call{func() *rest.Request {
+	c.statuses.Add(&call{statusCall, func() *rest.Request {
 		body, _ := json.Marshal(patch) // It holds only text and times.
 		return about(c.writer.CoreV1().RESTClient().Patch(types.StrategicMergePatchType), p, "status").Body(body)
 	}, done})
@@ -190,6 +195,7 @@ func (c *calls) setStatus(p *cluster.Pod, status cluster.Status, done func(error
 
 func (c *calls) event(p *cluster.Pod, kind, reason, message string) {
 	if c.events.Len() >= maxEvents {
+		c.metrics.calls.WithLabelValues(eventCall, outcomeDropped).Inc()
 		return
 	}
 	now := metav1.Now()
@@ -199,7 +205,7 @@ func (c *calls) event(p *cluster.Pod, kind, reason, message string) {
 		Type:           kind, Reason: reason, Message: message, Count: 1, FirstTimestamp: now, LastTimestamp: now,
 		Source: v1.EventSource{Component: c.Name}, ReportingController: c.Name, ReportingInstance: c.identity,
 	}
-	c.events.Add(&call{request: func() *rest.Request {
+	c.events.Add(&call{kind: eventCall, request: func() *rest.Request {
 		return c.writer.CoreV1().RESTClient().Post().Namespace(event.InvolvedObject.Namespace).Resource("events").Body(event)
 	}})
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 )
 
-// Pods and gangs come, preempt and go faster than Berth can follow, with and without grace.
+// Pods and gangs come, preempt, are replaced and go faster than Berth can follow, with and without grace.
 func TestChurnBreaksNoRuleAndLeaksNoRoom(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+max(1, *clusters/3); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -51,7 +51,14 @@ func (w *world) stir(d dice, name string) {
 				p.Spec.TerminationGracePeriodSeconds = new(pick[int64](d, 0, 30))
 			})...)
 		}
-	case roll < 60:
+	case roll < 52:
+		old := pick(d, pods...)
+		_ = w.api.Pods("default").Delete(w.ctx, old.Name, metav1.DeleteOptions{})
+		w.pod(name, "", func(p *v1.Pod) {
+			p.Labels, p.Spec = old.Labels, old.Spec
+			p.Spec.NodeName = ""
+		})
+	case roll < 62:
 		w.playKubelet(pods)
 	case roll < 85:
 		// It may have been evicted since the list.

@@ -47,6 +47,14 @@ type group struct {
 	account  account
 }
 
+// group returns the one of a name, which may be new.
+func (t *term) group(name string, gang bool) *group {
+	if t.groups[name] == nil {
+		t.groups[name] = &group{term: t, name: name, gang: gang}
+	}
+	return t.groups[name]
+}
+
 // seeks reports whether a member is not bound yet.
 func (g *group) seeks() bool {
 	return slices.ContainsFunc(g.members, func(p *pod) bool { return p.phase < bound })
@@ -91,6 +99,9 @@ func (t *term) installAll() {
 		}
 	}
 	for _, g := range t.dissolved {
+		t.shedTerminating(g)
+	}
+	for _, g := range t.dissolved {
 		g.dissolved = false
 		delete(t.waiting, g)
 		if len(g.members) == 0 {
@@ -108,6 +119,21 @@ func (t *term) installAll() {
 		}
 	}
 	t.dissolved = nil
+}
+
+// shedTerminating makes a job of its own of each member that is terminating, since the core places nothing of a gang that is stopping.
+func (t *term) shedTerminating(g *group) {
+	if !g.gang {
+		return
+	}
+	for _, p := range g.in(bound) {
+		if p.DeleteBy != 0 {
+			p.group = t.group(jobName(p.Namespace, p.Name, ""), false)
+			p.group.members = append(p.group.members, p)
+			t.dissolve(p.group)
+		}
+	}
+	g.members = slices.DeleteFunc(g.members, func(p *pod) bool { return p.group != g })
 }
 
 func (t *term) holders(g *group) []*pod {
@@ -214,7 +240,7 @@ func (g *group) incomplete(waiters []*pod) cluster.Status {
 	}
 	first, live := waiters[0], 0
 	for _, p := range g.members {
-		if p.phase == succeeded || p.DeleteBy != 0 {
+		if p.phase == succeeded {
 			continue
 		}
 		if live++; p.GangSize != first.GangSize || p.Priority != first.Priority || p.Reservation != first.Reservation || p.App != first.App {

@@ -57,6 +57,7 @@ type Scheduler struct {
 	berth          *host.Berth
 	client, writer kubernetes.Interface
 	identity       string
+	metrics        *metrics
 }
 
 // Config finds a cluster as kubectl does: by the file, else $KUBECONFIG or ~/.kube/config,
@@ -104,7 +105,7 @@ func New(ctx context.Context, berth *host.Berth, config *rest.Config, opts Optio
 		return nil, err
 	}
 	machine, _ := os.Hostname() // The rest makes it unique.
-	s := &Scheduler{Options: opts, berth: berth, client: client, writer: writer, identity: fmt.Sprintf("%.100s_%.8s", machine, rand.Text())}
+	s := &Scheduler{Options: opts, berth: berth, client: client, writer: writer, metrics: newMetrics(), identity: fmt.Sprintf("%.100s_%.8s", machine, rand.Text())}
 	if err := s.checkAccess(ctx); err != nil {
 		return nil, fmt.Errorf("the cluster at %s: %w", config.Host, err)
 	}

@@ -30,6 +30,7 @@ type pod struct {
 	*cluster.Pod
 	phase phase
 	group *group
+	seen  time.Time
 	// index is that of its task, or -1.
 	index int
 	// seeker is set until it is bound, and tenant while it holds room.
@@ -55,7 +56,7 @@ func (t *term) inGang(p *cluster.Pod) bool { return p.Gang != "" && p.Scheduler 
 // groupName is empty for a pod that is of no concern.
 func (t *term) groupName(p *cluster.Pod) string {
 	switch {
-	case p == nil, p.Finished && (!p.Succeeded || !t.inGang(p)):
+	case p == nil, p.Finished && (!p.Succeeded || !t.inGang(p) || p.DeleteBy != 0):
 		return ""
 	case p.Node == "" && (p.Scheduler != t.Name || p.Gated || p.DeleteBy != 0):
 		return ""
@@ -69,7 +70,7 @@ func (t *term) groupName(p *cluster.Pod) string {
 func (t *term) setPod(key string, next *cluster.Pod) {
 	p, name := t.pods[key], t.groupName(next)
 	switch {
-	case p != nil && name == p.group.name && next.UID == p.UID && next.Finished == p.Finished:
+	case p != nil && name == t.groupName(p.Pod) && next.UID == p.UID && next.Finished == p.Finished:
 		t.updatePod(p, next)
 		return
 	case p != nil:
@@ -81,12 +82,9 @@ func (t *term) setPod(key string, next *cluster.Pod) {
 }
 
 func (t *term) addPod(groupName string, next *cluster.Pod) {
-	g := t.groups[groupName]
-	if g == nil {
-		g = &group{term: t, name: groupName, gang: t.inGang(next)}
-		t.groups[groupName] = g
-	}
-	p := &pod{Pod: next, group: g, index: -1}
+	g := t.group(groupName, t.inGang(next))
+	p := &pod{Pod: next, group: g, seen: time.Now(), index: -1}
+	t.metrics.countPending(next, 1)
 	if next.Finished {
 		p.phase = succeeded
 	}
@@ -113,6 +111,7 @@ func (t *term) removePod(p *pod) {
 	}
 	t.vacate(p)
 	p.stopSeeking()
+	t.metrics.countPending(p.Pod, -1)
 	delete(t.pods, p.Key())
 	g.members = slices.DeleteFunc(g.members, func(other *pod) bool { return other == p })
 }
@@ -145,6 +144,8 @@ func (t *term) updatePod(p *pod, next *cluster.Pod) {
 	if next.Version == old.Version || p.phase == succeeded {
 		return
 	}
+	t.metrics.countPending(old, -1)
+	t.metrics.countPending(next, 1)
 	alike := old.Alike(next)
 	if !alike {
 		t.dissolve(p.group)
@@ -174,12 +175,18 @@ func (t *term) updateBound(p *pod, old *cluster.Pod) {
 	delete(t.doubted, p)
 	if p.phase == sent {
 		g.failures = 0
+		t.metrics.podWait.Observe(time.Since(p.seen).Seconds())
 		t.calls.event(p.Pod, v1.EventTypeNormal, "Scheduled", fmt.Sprintf("Successfully assigned %s to %s", p.Key(), p.Node))
 	}
 	if p.phase = bound; g.padded && !g.seeks() {
 		t.dissolve(g)
 	}
-	if p.DeleteBy != old.DeleteBy && p.index >= 0 {
+	switch {
+	case p.DeleteBy == old.DeleteBy:
+	case g.seeks():
+		// The gang may be short of a member now.
+		t.dissolve(g)
+	case p.index >= 0:
 		t.leaving(p)
 	}
 }

@@ -127,8 +127,15 @@ func TestAGangPreemptsAndFallsWhole(t *testing.T) {
 	}
 	first, second := w.waits("x", "is being made"), w.waits("y", "is being made")
 	assert.NotEqual(t, first.Status.NominatedNodeName, second.Status.NominatedNodeName)
-	w.remove(w.terminating(3)...)
+	victims := w.terminating(3)
+	// Their controller replaces them at once.
+	for _, name := range victims {
+		w.pod(name+"-again", "cpu=2", inGang("old", 3))
+	}
+	w.waits("old-a-again", "the gang needs room for 3 tasks")
+	w.remove(victims...)
 	assert.NotEqual(t, w.bound("x"), w.bound("y"))
+	w.settles(2)
 }
 
 func TestAReservationTakesBackItsRoom(t *testing.T) {

@@ -212,6 +212,29 @@ func TestAGangIsBoundWholeUnderEachMembersRules(t *testing.T) {
 	assert.Equal(t, vacated, w.bound("w3"))
 }
 
+func TestAReplacementJoinsItsGangWhileAMemberTerminates(t *testing.T) {
+	w := newWorld(t)
+	w.node("a", "cpu=3")
+	w.start(setup{})
+	member := func(name string) { w.pod(name, "cpu=1", inGang("g", 2)) }
+	member("first")
+	member("second")
+	w.settles(2)
+
+	w.terminate("first")
+	member("third")
+	w.bound("third")
+	// A terminating member keeps its room, and counts no more towards the gang.
+	w.terminate("second")
+	member("fourth")
+	w.waits("fourth", "not enough free cpu")
+	w.terminate("third")
+	w.waits("fourth", "gang g has 1 of its 2 pods")
+	member("fifth")
+	w.remove("first", "second")
+	w.settles(3)
+}
+
 func TestARestartTakesTheClustersWordOverItsStore(t *testing.T) {
 	w := newWorld(t)
 	w.node("a", "cpu=2")

@@ -97,6 +97,8 @@ func (in *inbox) take() (news []func(*term)) {
 
 // run returns why the term has ended, once none of its calls is under way.
 func (t *term) run(ctx context.Context) error {
+	t.metrics.leader.Set(1)
+	defer t.metrics.standBy()
 	defer t.conclude(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	defer workers.Wait()
@@ -123,6 +125,7 @@ func (t *term) run(ctx context.Context) error {
 // turn takes in every fact before it lets anything be decided on them.
 func (t *term) turn(ctx context.Context) {
 	t.takeNews()
+	t.metrics.brokenWatches.Set(float64(len(t.stale)))
 	now := time.Now()
 	if len(t.stale) > 0 || !t.calls.allowed(now) || !t.tookOver(now) {
 		return

@@ -102,7 +102,8 @@ func (w *world) ok(_ any, err error) {
 // berth is one that runs, under the rights that the manifests give.
 type berth struct {
 	*host.Berth
-	stop func()
+	scheduler *kube.Scheduler
+	stop      func()
 }
 
 type setup struct {
@@ -138,7 +139,7 @@ func (w *world) start(s setup) berth {
 		assert.NoError(w, b.Close())
 	})
 	w.Cleanup(stop)
-	return berth{b, stop}
+	return berth{b, scheduler, stop}
 }
 
 func (w *world) apply(b berth, text string) {
@@ -235,6 +236,12 @@ func (w *world) remove(names ...string) {
 	for _, name := range names {
 		require.NoError(w, w.api.Pods("default").Delete(w.ctx, name, atOnce))
 	}
+}
+
+// terminate deletes a pod with its grace.
+func (w *world) terminate(name string) {
+	w.Helper()
+	require.NoError(w, w.api.Pods("default").Delete(w.ctx, name, metav1.DeleteOptions{}))
 }
 
 // until waits for a condition, which also says how things stand.
