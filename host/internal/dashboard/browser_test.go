@@ -43,6 +43,8 @@ func TestEachPageShowsItsSubjectOnAnyScreen(t *testing.T) {
 			"job?name=render":   "Why it waits",
 			"job?name=model-3":  "Chosen by best-fit",
 			"reservations":      "4 reservations",
+			"apps":              "2 apps",
+			"app?name=search":   "search-api",
 			"strategies":        "Shadow spread",
 			"policies":          "a job needs a team label",
 			"events":            "The latest 100 events",
@@ -230,7 +232,8 @@ func TestUsersTextStaysText(t *testing.T) {
 	reservation.Pool, reservation.Owner = name, name
 	s.apply(&api.Pool{Name: name}, &api.Strategy{Name: name, Builtin: "spread"},
 		&api.Host{Name: name, Pool: name, Capacity: size(16, 64, 2), Labels: labels}, reservation,
-		&api.Job{Name: name, Pool: name, Owner: name, Labels: labels, Selector: api.Selector{"note": {name}}, Count: new(3), Size: size(1, 1, 1)})
+		&api.App{Name: name, Pool: name, Labels: labels, Packages: map[string]api.Resources{name: size(1, 1, 0)}},
+		&api.Job{Membership: api.Membership{App: name}, Name: name, Pool: name, Owner: name, Labels: labels, Selector: api.Selector{"note": {name}}, Count: new(3), Size: size(1, 1, 1)})
 	tab := s.browse(s.token(name, api.RoleAdmin))
 	const strays = `document.querySelectorAll("body script, #user *, main img, dialog img, #outcome *").length`
 	assert.Equal(t, name+" (admin)", tab.Text("#user"))
@@ -243,7 +246,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	tab.WaitForText("main h1", "Task "+name+"/0")
 
 	tab.Resize(360, 800)
-	for _, page := range []string{"fleet", "host", "queue", "job", "reservations", "policies", "events", "strategies"} {
+	for _, page := range []string{"fleet", "host", "queue", "job", "reservations", "apps", "app", "policies", "events", "strategies"} {
 		open(tab, fmt.Sprintf("%s?name=%s&pool=%[2]s&find=%[2]s", page, escaped))
 		assert.NotEmpty(t, tab.Text("main h1"), page)
 		assert.Contains(t, tab.Text("main"), name, page)

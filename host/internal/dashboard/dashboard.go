@@ -54,6 +54,8 @@ var pages = map[string]page{
 	"queue":        pageOf("queue", gatherQueue),
 	"job":          pageOf("queue", gatherJob),
 	"reservations": pageOf("reservations", gatherReservations),
+	"apps":         pageOf("apps", gatherApps),
+	"app":          pageOf("apps", gatherApp),
 	"strategies":   pageOf("strategies", gatherStrategies),
 	"policies":     pageOf("policies", gatherPolicies),
 	"events":       pageOf("events", gatherEvents),

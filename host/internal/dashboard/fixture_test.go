@@ -170,6 +170,12 @@ func busySite(t *testing.T) *site {
 		gpus := []float64{0.2, 0.3, 0.4, 0.55, 0.7, 0.8, 1, 1, 4}[random.IntN(9)]
 		jobs = append(jobs, job("serving", fmt.Sprint("model-", i), 1+random.IntN(10), size(float64(6+random.IntN(14)), 64, gpus)))
 	}
+	search := job("serving", "search-api", 6, size(2, 8, 0))
+	search.App, search.Package, search.MaxPerHost = "search", "index", 2
+	jobs = append(jobs, &api.App{Name: "ads"}, &api.App{
+		Name: "search", MinHosts: 2, MaxHosts: 4, Resources: map[string]api.AppResource{api.CPU: {Reserve: 4 * api.One, PerHost: 8 * api.One}},
+		Packages: map[string]api.Resources{"index": size(1, 4, 0)}, UpgradeTo: map[string]api.Resources{"index": size(1, 6, 0)},
+	}, search)
 	pretrain, wide := job("research", "pretrain", 64, size(64, 512, 8)), job("vision", "render", 2, size(16, 64, 4))
 	pretrain.Gang, pretrain.Priority, pretrain.Preempt, wide.Selector = true, 5, new(false), api.Selector{"model": {"T4"}}
 	s.apply(append(jobs, wide, pretrain)...)

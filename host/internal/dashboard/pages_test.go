@@ -17,7 +17,7 @@ import (
 
 const ownSettings = `{"label":"cost"}`
 
-var everyPage = []string{"fleet", "host?name=h", "queue", "queue?show=all+jobs", "job?name=j", "reservations", "strategies", "policies", "events"}
+var everyPage = []string{"fleet", "host?name=h", "queue", "queue?show=all+jobs", "job?name=j", "reservations", "apps", "app?name=a", "strategies", "policies", "events"}
 
 // found lists the first group of each match in a page.
 func found(page, pattern string) (texts []string) {
@@ -49,8 +49,8 @@ func TestOnlyStaticFilesNeedNoToken(t *testing.T) {
 func TestRolesSeeWhatTheAPIShowsThem(t *testing.T) {
 	s := newSite(t)
 	s.loadPolicy(`warn contains "in-the-log" if true`)
-	s.apply(&api.Host{Name: "h", Capacity: size(1, 1, 0)},
-		&api.Job{Name: "j", Count: new(2), Size: size(1, 1, 0), Env: map[string]string{"KEY": "in-the-environment"}})
+	s.apply(&api.Host{Name: "h", Capacity: size(1, 1, 0)}, &api.App{Name: "a"},
+		&api.Job{Membership: api.Membership{App: "a"}, Name: "j", Count: new(2), Size: size(1, 1, 0), Env: map[string]string{"KEY": "in-the-environment"}})
 	s.use(api.UseStrategy{Name: "best-fit"})
 	s.use(api.UseStrategy{Name: "cheapest", Shadow: true, Config: []byte(ownSettings)})
 	token := s.token("root", api.RoleAdmin)
@@ -76,7 +76,7 @@ func TestMistakenAddressesAreNamed(t *testing.T) {
 	secret := s.token("ann", api.RoleViewer).Secret
 	for address, message := range map[string]string{
 		"flet": "no page", "parts": "no page", "fleet?pool=none": `pool \"none\" not found`, "host": "not found", "job": "names no job",
-		"job?name=none": "not found", "job?name=j&task=1": "has no task 1", "job?name=j&task=x": "JOB/INDEX", "job?name=j&after=x": "JOB/INDEX",
+		"app?name=none": "no app named", "job?name=none": "not found", "job?name=j&task=1": "has no task 1", "job?name=j&task=x": "JOB/INDEX", "job?name=j&after=x": "JOB/INDEX",
 	} {
 		got := s.get(secret, "/ui/pages/"+address)
 		assert.Equal(t, 4, got.status/100, address)
@@ -151,6 +151,20 @@ func TestTheQueueListsTheFirstInLine(t *testing.T) {
 	assert.Contains(t, s.page("queue"), "750 jobs")
 	assert.Equal(t, inLine[:100], found(s.page("queue"), rows))
 	assert.Equal(t, newest[:100], found(s.page("queue?show=all+jobs"), rows))
+}
+
+func TestAnAppThatRepairCannotMendComesFirst(t *testing.T) {
+	s := newSite(t)
+	s.apply(&api.Host{Name: "h1", Capacity: size(1, 1, 0)}, &api.Host{Name: "h2", Capacity: size(1, 1, 0)}, &api.App{Name: "calm"}, &api.App{Name: "wide"},
+		&api.Job{Name: "other", Size: size(9, 1, 0)}, &api.Job{Name: "j", Membership: api.Membership{App: "wide"}, Count: new(2), Size: size(1, 1, 0)})
+	s.apply(&api.App{Name: "wide", MaxHosts: 1})
+	assert.Equal(t, []string{"wide", "calm"}, found(s.page("apps"), `id="app/([^"]+)"`))
+	assert.Equal(t, []string{"calm"}, found(s.page("apps?find=CAL"), `id="app/([^"]+)"`))
+
+	page := s.page("app?name=wide")
+	assert.Contains(t, page, "2 of at most 1")
+	assert.Len(t, found(page, `notice bad">([^<]+)`), 1)
+	assert.Equal(t, []string{"job/j", "host/h1", "host/h2"}, found(page, `id="((?:job|host)/[^"]+)"`))
 }
 
 func TestOnlyTheShadowItselfIsOfferedForPromotion(t *testing.T) {

@@ -28,6 +28,7 @@ var words = template.FuncMap{
 	"latency": latency,
 	"sizes":   func(r api.Resources) string { return listAmounts(r, api.FormatQuantity) },
 	"totals":  func(t api.Totals) string { return listAmounts(t, api.FormatTotal) },
+	"size":    api.FormatQuantity,
 	"amount":  api.FormatTotal,
 	"indent":  indent,
 	"join":    strings.Join,
