@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -22,8 +23,10 @@ func (c *Core) KillOrderOf(name string) (jobs []string, err error) {
 // AsIfLarge runs a test twice: as it is, and with every pool and queue indexed as a large one is.
 func AsIfLarge(t *testing.T, test func(*testing.T)) {
 	t.Run("small", test)
-	defer func(pool, lines int) { smallPool, shelfLines = pool, lines }(smallPool, shelfLines)
-	smallPool, shelfLines = 0, 2
+	defer func(pool, lines, depth, fan int) {
+		smallPool, shelfLines, placement.FirstDepth, regionSize = pool, lines, depth, fan
+	}(smallPool, shelfLines, placement.FirstDepth, regionSize)
+	smallPool, shelfLines, placement.FirstDepth, regionSize = 0, 2, 1, 2
 	t.Run("large", test)
 }
 

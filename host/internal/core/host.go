@@ -228,6 +228,7 @@ func (c *Core) removeHost(h *host) {
 	c.agenda.cancel(subject{kind: blockedAlarm, name: h.Spec.Name})
 	p.fleet.Remove(h.Host)
 	p.hosts[h.Slot] = nil
+	p.preemption.atlas.outdate(0, h.Slot)
 	delete(p.repair.hosts, h)
 	p.disturbBalance()
 	h.countCapacity(-1)

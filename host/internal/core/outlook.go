@@ -8,23 +8,30 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/placement"
 )
 
-// prospect is what an eviction on a host is expected to cost.
+// prospect is what an eviction on a host is expected to cost, or the least that one in a region can.
 type prospect struct {
-	cost  cost
-	host  *host
+	cost cost
+	// name is the host's, or the region's first.
+	name string
+	// host is set, or else region is, which is looked into if it comes first.
+	host   *host
+	region *region
+	// stamp is the fleet's clock when it was made. A host that has changed since has a newer prospect.
 	stamp uint64
-	// rough is set while the cost is only a bound, which is worked out properly if it comes first.
-	rough bool
 }
 
 func (a prospect) before(b prospect) bool {
 	if order := a.cost.compare(b.cost); order != 0 {
 		return order < 0
 	}
-	return a.host.Spec.Name < b.host.Spec.Name
+	return a.name < b.name
 }
 
-func (a prospect) outdated() bool { return a.stamp != a.host.Stamp() }
+func (a prospect) outdated() bool { return a.host != nil && a.stamp != a.host.Stamp() }
+
+func (h *host) prospect(c cost) prospect {
+	return prospect{cost: c, name: h.Spec.Name, host: h, stamp: h.Stamp()}
+}
 
 // prospects is a heap, cheapest first. It grows and shrinks through add and take, which do not allocate.
 type prospects []prospect
@@ -49,27 +56,49 @@ func (ps *prospects) take() {
 // Like a ranking, it catches up with just the hosts that have changed.
 type outlook struct {
 	prospects
+	pool   *pool
+	shape  *placement.Shape
 	bid    bid
-	size   *placement.Size
 	synced uint64
 	// spared is a denial that has made some prospect dearer, or ruled it out.
 	spared string
 }
 
-// first returns the cheapest prospect that is up to date.
+// first returns the cheapest prospect of a host that is up to date.
 func (o *outlook) first() (p prospect, found bool) {
 	for len(o.prospects) > 0 {
-		switch top := &o.prospects[0]; {
-		case top.outdated():
-			o.take()
-		case top.rough:
-			top.cost, top.rough = top.host.expectedCost(o.bid, o.size), false
-			heap.Fix(&o.prospects, 0)
-		default:
-			return *top, true
+		top := o.prospects[0]
+		if top.host != nil && !top.outdated() {
+			return top, true
+		}
+		if o.take(); top.region != nil {
+			o.lookInto(top.region, top.stamp)
 		}
 	}
 	return p, false
+}
+
+// lookInto adds the prospects of a region's parts, or of its host unless that has changed since a stamp.
+func (o *outlook) lookInto(r *region, stamp uint64) {
+	if r.level > 0 {
+		for _, part := range o.pool.preemption.atlas.parts(r) {
+			o.expect(part, stamp)
+		}
+		return
+	}
+	if h := o.pool.hosts[r.at]; h != nil && h.Stamp() <= stamp && o.shape.Selects(h.Host) && h.reach(o.bid).Fits(o.shape.Size) {
+		o.add(h.prospect(h.expectedCost(o.bid, o.shape.Size)))
+	}
+}
+
+// expect adds a region's prospect, if the bid could get room there.
+func (o *outlook) expect(r *region, stamp uint64) {
+	top, victims, possible := r.yield.Least(o.shape.Size)
+	if possible && (o.bid.reserved || top < o.bid.strength) {
+		room := cap(o.prospects)
+		o.add(prospect{cost: cost{top, victims}, name: r.first, region: r, stamp: stamp})
+		o.pool.preemption.prospects += cap(o.prospects) - room
+	}
 }
 
 type outlookKey struct {
@@ -86,6 +115,7 @@ var smallPool = 32
 
 // preemption is what a pool remembers between preemptions.
 type preemption struct {
+	atlas    atlas
 	outlooks map[outlookKey]*outlook
 	// prospects counts those that were added since the outlooks were last forgotten.
 	prospects int
@@ -118,26 +148,27 @@ func (p *pool) outlook(l *line, b bid) *outlook {
 	}
 	if pr.outlooks[key] == nil {
 		const overhead = 8
-		pr.outlooks[key], pr.prospects = &outlook{}, pr.prospects+overhead
+		pr.outlooks[key], pr.prospects = &outlook{pool: p, shape: l.shape, bid: b}, pr.prospects+overhead
 	}
 	return pr.outlooks[key]
 }
 
-// catchUp gives a prospect to each host that has changed and is within reach.
-func (o *outlook) catchUp(p *pool, shape *placement.Shape, b bid) {
-	before := cap(o.prospects)
-	o.bid, o.size = b, shape.Size
-	if len(o.prospects) > 2*p.fleet.Len() {
-		o.prospects = slices.DeleteFunc(o.prospects, prospect.outdated)
-		heap.Init(&o.prospects)
-	}
-	for member := range p.fleet.ChangedSince(o.synced) {
-		if h := p.host(member); shape.Selects(member) && h.reach(b).Fits(shape.Size) {
-			o.add(prospect{h.survey(b).roughCost(shape.Size), h, h.Stamp(), true})
+// catchUp sees that each host within reach has a prospect, or is in a region that has one.
+func (o *outlook) catchUp() {
+	fleet, a := o.pool.fleet, &o.pool.preemption.atlas
+	a.catchUp(o.pool)
+	changed := fleet.ChangedSince(o.synced)
+	if o.synced == 0 || len(o.prospects) > 2*fleet.Len() {
+		o.prospects = o.prospects[:0]
+		hosts, few := fleet.Few(o.shape)
+		if changed = slices.Values(hosts); !few {
+			o.expect(a.top(), fleet.Clock())
 		}
 	}
-	o.synced = p.fleet.Clock()
-	p.preemption.prospects += cap(o.prospects) - before
+	for member := range changed {
+		o.expect(a.levels[0][member.Slot], fleet.Clock())
+	}
+	o.synced = fleet.Clock()
 }
 
 func (h *host) expectedCost(b bid, size *placement.Size) cost {
@@ -162,7 +193,7 @@ func count[T any](items []T, match func(T) bool) (n int) {
 
 // beats reports whether an eviction is at least as good as all that the outlook still expects.
 func (o *outlook) beats(e *eviction) bool {
-	mine := prospect{cost: e.cost, host: e.host, stamp: e.host.Stamp()}
+	mine := e.host.prospect(e.cost)
 	next, found := o.first()
 	if found && next.before(mine) {
 		o.add(mine)

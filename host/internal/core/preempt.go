@@ -137,7 +137,7 @@ func (r *raid) open(h *host) bool {
 // about hosts that may be the cheapest, and the policy only about the victims of one that is.
 func (r *raid) cheapest() (*eviction, error) {
 	p, o, shape := r.job.pool, r.outlook, r.job.line.shape
-	o.catchUp(p, shape, r.bid)
+	o.catchUp()
 	var aside []prospect
 	defer func() {
 		for _, next := range aside {

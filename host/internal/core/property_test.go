@@ -92,8 +92,11 @@ func (m *machine) Grow(t *rapid.T) {
 	if !one(t, "grow", false, false, false, true) {
 		return
 	}
+	apart := one[api.Quantity](t, "apart", 0, 1, 70)
 	for i := range 18 {
-		m.put(&api.Host{Name: fmt.Sprint("g", 99-i), Capacity: cpu(one[api.Quantity](t, "cpu", 2, 2, 3))})
+		capacity := cpu(one[api.Quantity](t, "cpu", 2, 2, 3))
+		capacity[api.CPU] += apart * api.Quantity(i*7%12)
+		m.put(&api.Host{Name: fmt.Sprint("g", 99-i), Capacity: capacity})
 	}
 	m.put(&api.Job{Name: "large", Preempt: new(false), Owner: "1", Labels: api.Labels{}, Gang: true, Count: new(64), Size: api.Resources{api.CPU: one[api.Quantity](t, "size", 500, 900)}})
 }

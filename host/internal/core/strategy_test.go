@@ -63,19 +63,52 @@ func TestOnlyWhatChangedIsScoredAgain(t *testing.T) {
 	assert.Equal(t, 50, scorer.hosts, "one class, then one host for each placement")
 }
 
-func TestALargeFleetIsScoredInBoundedBatches(t *testing.T) {
-	scorer := &watched{direct: compiledIn("best-fit")}
+// oddFleet has no two hosts alike, and the last is the smallest.
+func oddFleet(t *testing.T, hosts int, scorer core.Scorer) *world {
 	w := fleetOf(t, 0, scorer)
-	for i := range 5000 {
-		_, err := w.Put(normal(t, &api.Host{Name: fmt.Sprint("h", i), Capacity: cpu(api.Quantity(9000 - i))}), false)
+	for i := range hosts {
+		_, err := w.Put(normal(t, &api.Host{Name: fmt.Sprint("h", i), Capacity: cpu(api.Quantity(90_000 - i))}), false)
 		require.NoError(t, err)
 	}
-	// So many shapes also push the first one's ranking out of the cache.
-	for i := range 301 {
-		w.put(&api.Job{Name: fmt.Sprint("j", i), Size: api.Resources{api.CPU: api.Quantity(1 + i%300)}})
-		require.Equal(t, []string{"h4999"}, w.hostsOf(fmt.Sprint("j", i)))
+	return w
+}
+
+func TestALargeFleetIsScoredInBoundedBatches(t *testing.T) {
+	scorer := &watched{direct: compiledIn("best-fit")}
+	w := oddFleet(t, 5000, scorer)
+	w.put(&api.Job{Name: "j", Size: cpu(1)})
+	assert.Equal(t, []string{"h4999"}, w.hostsOf("j"))
+	assert.Equal(t, [2]int{2, 5000}, [2]int{scorer.calls, scorer.hosts})
+}
+
+func TestAShapeThatUsesUpItsBestHostsGetsTheNextBest(t *testing.T) {
+	scorer := &watched{direct: compiledIn("best-fit")}
+	w := oddFleet(t, 3000, scorer)
+	w.put(&api.Job{Name: "j", Size: cpu(1), Count: new(3000), MaxPerHost: 1})
+	for task, host := range w.hostsOf("j") {
+		require.Equal(t, fmt.Sprint("h", 2999-task), host)
 	}
-	assert.Equal(t, 2*301, scorer.calls)
+	assert.LessOrEqual(t, scorer.hosts, 4*3000, "three scans, and one host for each placement")
+}
+
+func TestTheRankingsOfOldShapesAreDropped(t *testing.T) {
+	const hosts, shapes = 100, 6000
+	scorer := &watched{direct: compiledIn("best-fit")}
+	w := oddFleet(t, hosts, scorer)
+	scoredFor := func(name string, size int) int {
+		before := scorer.hosts
+		_, err := w.Put(normal(t, &api.Job{Name: name, Size: api.Resources{api.CPU: api.Quantity(size)}}), false)
+		require.NoError(t, err)
+		for more := true; more; {
+			more = w.Step()
+		}
+		return scorer.hosts - before
+	}
+	for size := 1; size <= shapes; size++ {
+		scoredFor(fmt.Sprint("j", size), size)
+	}
+	assert.Equal(t, 1, scoredFor("recent", shapes))
+	assert.Equal(t, hosts, scoredFor("old", 1))
 }
 
 func TestTheDemandMixHoldsOnlyWhatHasArrived(t *testing.T) {

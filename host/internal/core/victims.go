@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
@@ -37,7 +36,9 @@ func (j *job) bid() (b bid, ok bool) {
 }
 
 // takes is the one test of whether a task must give way to a bid.
-func (b bid) takes(t *task) bool { return t.Stop == nil && !t.doomed && b.outranks(t) }
+func (b bid) takes(t *task) bool { return t.stands() && b.outranks(t) }
+
+func (t *task) stands() bool { return t.Stop == nil && !t.doomed }
 
 func (b bid) outranks(t *task) bool {
 	j := t.job
@@ -52,7 +53,7 @@ func (b bid) yields(cl *claim) bool { return cl.stands(b.strength) }
 // cost orders evictions: by the top priority among the victims, then by their number.
 type cost struct{ top, victims int }
 
-var free = cost{top: math.MinInt}
+var free = cost{top: placement.NoVictim}
 
 func (c cost) compare(other cost) int {
 	return cmp.Or(cmp.Compare(c.top, other.top), cmp.Compare(c.victims, other.victims))
@@ -63,51 +64,36 @@ type reach struct {
 	bid   bid
 	stamp uint64
 	room  *placement.Room
-	// before is the room without any victim. Among all that the bid takes, lowest
-	// is the lowest priority and largest the most that one holds of each resource.
-	before  *placement.Room
-	lowest  int
-	largest []int64
-}
-
-// roughCost is no more than leastCost, and does not look at the tasks.
-func (r *reach) roughCost(size *placement.Size) cost {
-	if r.largest == nil || r.before.Fits(size) {
-		return free
-	}
-	return cost{r.lowest, r.before.FewestToLeave(size, r.largest)}
 }
 
 // maxReaches is how many bids a host remembers its room for.
 const maxReaches = 4
 
-func (h *host) reach(b bid) *placement.Room { return h.survey(b).room }
-
-// survey's answer is good until it is next called.
-func (h *host) survey(b bid) *reach {
+func (h *host) reach(b bid) *placement.Room {
 	if len(h.reaches) > 0 && h.reaches[0].stamp != h.Stamp() {
 		h.reaches = h.reaches[:0]
 	}
-	for i := range h.reaches {
-		if h.reaches[i].bid == b {
-			return &h.reaches[i]
+	for _, known := range h.reaches {
+		if known.bid == b {
+			return known.room
 		}
 	}
-	r := reach{bid: b, stamp: h.Stamp(), lowest: math.MaxInt}
+	room := h.roomFor(b)
+	h.reaches = append(h.reaches[:min(len(h.reaches), maxReaches-1)], reach{b, h.Stamp(), room})
+	return room
+}
+
+func (h *host) roomFor(b bid) *placement.Room {
 	if h.Overcommitted() {
-		r.room = h.Scratch()
-	} else {
-		r.before = h.future(b.yields)
-		r.room = r.before.Scratch()
-		for _, t := range h.tasks {
-			if b.takes(t) {
-				r.room.Vacate(t.size, t.Devices)
-				r.lowest, r.largest = min(r.lowest, t.job.Spec.Priority), r.room.Widen(r.largest, t.size)
-			}
+		return h.Scratch()
+	}
+	room := h.future(b.yields)
+	for _, t := range h.tasks {
+		if b.takes(t) {
+			room.Vacate(t.size, t.Devices)
 		}
 	}
-	h.reaches = append(h.reaches[:min(len(h.reaches), maxReaches-1)], r)
-	return &h.reaches[len(h.reaches)-1]
+	return room
 }
 
 func (h *host) candidates(b bid) []*task {
@@ -123,7 +109,7 @@ func (h *host) leastCost(b bid, size *placement.Size) cost {
 	candidates := h.candidates(b)
 	slices.SortFunc(candidates, func(x, y *task) int { return cmp.Compare(x.job.Spec.Priority, y.job.Spec.Priority) })
 	var largest []int64
-	room, top := before.Scratch(), math.MinInt
+	room, top := before.Scratch(), placement.NoVictim
 	for _, t := range candidates {
 		if t.job.Spec.Priority > top && room.Fits(size) {
 			break
@@ -186,7 +172,7 @@ func (e *eviction) shift(leader *task, n int) {
 		unit = e.host.tasks
 	}
 	for _, t := range unit {
-		if t.job != leader.job || t.Stop != nil || t.doomed {
+		if t.job != leader.job || !t.stands() {
 			continue
 		}
 		if e.gone[t.onHost] += n; e.gone[t.onHost] == 0 {

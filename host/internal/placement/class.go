@@ -12,6 +12,8 @@ import (
 type class struct {
 	key  classKey
 	slot int
+	// row is its place in the table.
+	row int
 	// born tells the class from others that have had its slot.
 	born    uint64
 	members btree.Map[uint64, *Host]
@@ -27,10 +29,9 @@ type classKey struct {
 // classes sorts hosts into classes, but only when a scan needs them, so that
 // placing a shape that recurs never pays for it.
 type classes struct {
-	byKey map[classKey]*class
-	slots slots[class]
-	// groups has the group of the class in each slot.
-	groups    []group
+	byKey     map[classKey]*class
+	slots     slots[class]
+	table     table
 	unclassed []*Host
 	births    uint64
 	key       []byte
@@ -62,6 +63,7 @@ func (cs *classes) update() {
 		}
 	}
 	cs.unclassed = cs.unclassed[:0]
+	cs.table.compact(cs.slots.at)
 }
 
 func (cs *classes) join(host *Host) {
@@ -72,10 +74,8 @@ func (cs *classes) join(host *Host) {
 	if c == nil {
 		cs.births++
 		c = &class{key: key, born: cs.births, first: host}
-		if c.slot = cs.slots.add(c); c.slot == len(cs.groups) {
-			cs.groups = append(cs.groups, 0)
-		}
-		cs.groups[c.slot] = host.group
+		c.slot = cs.slots.add(c)
+		cs.table.add(c)
 		if cs.byKey == nil {
 			cs.byKey = map[classKey]*class{}
 		}
@@ -98,6 +98,7 @@ func (cs *classes) leave(host *Host) {
 	if _, c.first, _ = c.members.Min(); c.first == nil {
 		delete(cs.byKey, c.key)
 		cs.slots.remove(c.slot)
+		cs.table.strike(c.row)
 	}
 }
 

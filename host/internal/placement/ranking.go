@@ -6,26 +6,13 @@ import (
 	"github.com/berth-scheduler/berth/sdk"
 )
 
-// entry is a score for one host, or for the members of a class from some order on.
-// It holds no pointer, and is checked against the fleet when it comes to the top.
-type entry struct {
-	score float64
-	order uint64
-	// stamp is the host's stamp, or the class's birth.
-	stamp uint64
-	slot  int32
-	// device is the scorer's choice, or -1.
-	device  int16
-	isClass bool
-}
-
-func (e *entry) beats(other *entry) bool {
-	return e.score > other.score || e.score == other.score && e.order < other.order
-}
-
-// ranking is a heap of the hosts that have room for one shape, best first, by one scorer.
+// ranking is the best of the hosts that have room for one shape, by one scorer.
 type ranking struct {
-	entries []entry
+	// entries has each of them that beats floor. Most shapes never need more than the first
+	// few, so a scan keeps only depth of them, and is repeated if they run out.
+	entries entries
+	floor   entry
+	depth   int
 	// aside are those that a Rule has turned down during the open Search.
 	aside []entry
 	// epoch is nil until the first scan.
@@ -41,48 +28,16 @@ type ranking struct {
 	charged int
 }
 
-func (r *ranking) push(e entry) {
-	r.entries = append(r.entries, e)
-	at := len(r.entries) - 1
-	for at > 0 {
-		parent := (at - 1) / 2
-		if !e.beats(&r.entries[parent]) {
-			break
-		}
-		r.entries[at], at = r.entries[parent], parent
-	}
-	r.entries[at] = e
+// FirstDepth is how many hosts a shape's first scan keeps. Tests lower it.
+var FirstDepth = 32
+
+// runOut reports whether hosts that the ranking has left out may be better than its first.
+func (r *ranking) runOut() bool {
+	return r.floor != noFloor && (len(r.entries) == 0 || !r.entries[0].beats(&r.floor))
 }
 
-func (r *ranking) pop() {
-	last := len(r.entries) - 1
-	r.entries[0] = r.entries[last]
-	if r.entries = r.entries[:last]; last > 0 {
-		r.sink(0)
-	}
-}
-
-func (r *ranking) sink(at int) {
-	entries := r.entries
-	e := entries[at]
-	for child := 2*at + 1; child < len(entries); child = 2*at + 1 {
-		if right := child + 1; right < len(entries) && entries[right].beats(&entries[child]) {
-			child = right
-		}
-		if !entries[child].beats(&e) {
-			break
-		}
-		entries[at], at = entries[child], child
-	}
-	entries[at] = e
-}
-
-func (r *ranking) heapify() {
-	for at := len(r.entries)/2 - 1; at >= 0; at-- {
-		r.sink(at)
-	}
-	r.tidyAt = 2*len(r.entries) + 32
-}
+// deepen asks for another scan, which keeps so many more that few will follow.
+func (r *ranking) deepen() { r.epoch, r.depth = nil, min(16*r.depth, anyDepth) }
 
 // The bound on all of a fleet's rankings, in entries of 32 bytes.
 const (
@@ -97,7 +52,7 @@ type rankings struct {
 	recent list.List
 	total  int
 	// spare is the memory of the last one dropped.
-	spare []entry
+	spare entries
 }
 
 // use returns the ranking at owner, or puts a new one there.
@@ -106,7 +61,7 @@ func (rs *rankings) use(owner **ranking) *ranking {
 		rs.recent.MoveToFront(r.recent)
 		return r
 	}
-	r := &ranking{owner: owner, entries: rs.spare}
+	r := &ranking{owner: owner, entries: rs.spare, depth: FirstDepth}
 	*owner, r.recent, rs.spare = r, rs.recent.PushFront(r), nil
 	return r
 }

@@ -31,10 +31,8 @@ type source struct {
 
 // take removes the entry at the top.
 func (s *source) take() entry {
-	top := s.ranking.entries[0]
-	s.ranking.pop()
 	s.checked = nil
-	return top
+	return s.ranking.entries.pop()
 }
 
 // sourcesOf appends the rankings that cover a scope.
@@ -111,3 +109,14 @@ func (f *Fleet) narrowed(shape *Shape, label, value string) *Shape {
 
 // fits reports whether a host belongs in the shape's ranking, by its room.
 func (s *Shape) fits(r *Room) bool { return r.Fits(s.Size) && (s.entry == nil || r.has(s.entry)) }
+
+// wanted is the vacancy that fits asks for, if the shape is of no app.
+func (s *Shape) wanted(l *layout) (wanted vacancy, possible bool) {
+	size := s.Size.in(l)
+	if s.entry == nil {
+		return size.wanted, !size.unknown
+	}
+	wanted = slices.Clone(size.wanted)
+	wanted[firstAmount:].widen(s.entry.in(l).vector)
+	return wanted, !size.unknown
+}

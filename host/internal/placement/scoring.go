@@ -9,37 +9,72 @@ import (
 // maxBatch is the most hosts in one call, which keeps a guest's memory and time per call small at any fleet size.
 const maxBatch = 4096
 
-// batch collects the hosts that a ranking has no score for.
+// batch has the scorer score what a ranking has no score for.
 type batch struct {
-	request sdk.ScoreRequest
-	// entries wait for their scores; the last of them match the request's hosts.
-	entries []entry
-	scores  []sdk.Score
+	fleet   *Fleet
+	shape   *Shape
 	scorer  Scorer
-	asked   int
-	err     error
+	request sdk.ScoreRequest
+	// slots are those of the request's hosts or, if ofClasses is set, of their classes.
+	slots     []int32
+	ofClasses bool
+	scores    []sdk.Score
+	labels    []sdk.Label
+	// best is kept apart from the ranking until the last score is in.
+	best shortlist
+	err  error
 }
 
-func (b *batch) add(host *Host, amounts []int64, e entry) {
-	b.request.Hosts.Append(amounts, host.gpus.offered, host.labels)
-	if b.entries = append(b.entries, e); len(b.entries)-b.asked == maxBatch {
+func (b *batch) begin(f *Fleet, shape *Shape, scorer Scorer, epoch *sdk.Epoch) {
+	b.fleet, b.shape, b.scorer, b.ofClasses, b.err = f, shape, scorer, false, nil
+	b.request.Epoch, b.request.Size, b.request.JobLabels = epoch, shape.Size.in(f.layout).vector, shape.labels
+	b.request.Hosts.Reset(len(f.layout.names), len(f.reads.HostLabels))
+}
+
+// added follows each host that is appended to the request.
+func (b *batch) added(slot int32) {
+	if b.slots = append(b.slots, slot); len(b.slots) == maxBatch {
 		b.ask()
 	}
 }
 
 func (b *batch) ask() {
-	waiting := b.entries[b.asked:]
-	if len(waiting) > 0 && b.err == nil {
-		b.scores = slices.Grow(b.scores[:0], len(waiting))[:len(waiting)]
+	if len(b.slots) > 0 && b.err == nil {
+		b.scores = slices.Grow(b.scores[:0], len(b.slots))[:len(b.slots)]
 		clear(b.scores)
-		b.err = b.scorer.Score(&b.request, b.scores)
-		for i, score := range b.scores {
-			waiting[i].score, waiting[i].device = score.Value, int16(score.Device.Index())
+		if b.err = b.scorer.Score(&b.request, b.scores); b.err == nil {
+			b.keepBest()
 		}
 	}
-	b.asked = len(b.entries)
+	b.slots = b.slots[:0]
 	b.request.Hosts.Reset(b.request.Hosts.Resources, b.request.Hosts.Labels)
 }
+
+// keepBest looks up only those whose score can make the shortlist.
+func (b *batch) keepBest() {
+	for i, score := range b.scores {
+		if score.Value < b.best.floor.score {
+			continue
+		}
+		if e, selected := b.entryOf(b.slots[i]); selected {
+			e.score, e.device = score.Value, int16(score.Device.Index())
+			b.best.offer(e)
+		}
+	}
+}
+
+func (b *batch) entryOf(slot int32) (e entry, selected bool) {
+	if !b.ofClasses {
+		return b.fleet.slots.at[slot].entry(), true
+	}
+	c := b.fleet.classes.slots.at[slot]
+	if c.members.Len() == 1 {
+		return c.first.entry(), b.shape.Selects(c.first)
+	}
+	return entry{order: c.first.order, stamp: c.born, slot: slot, isClass: true}, true
+}
+
+func (h *Host) entry() entry { return entry{order: h.order, stamp: h.stamp, slot: int32(h.Slot)} }
 
 // ranked returns a shape's ranking by one scorer, up to date. After a fault
 // the ranking is as it was before, so a fault is never cached.
@@ -51,16 +86,16 @@ func (f *Fleet) ranked(shape *Shape, which int) (*ranking, error) {
 		return r, nil
 	}
 	b := &f.batch
-	b.scorer, b.entries, b.asked, b.err = scorer, b.entries[:0], 0, nil
-	b.request.Epoch, b.request.Size, b.request.JobLabels = epoch, shape.Size.in(f.layout).vector, shape.labels
-	b.request.Hosts.Reset(len(f.layout.names), len(f.reads.HostLabels))
+	b.begin(f, shape, scorer, epoch)
 
 	// An app's own ranking is quicker made anew than caught up with a long list of other hosts.
 	app := shape.Size.app
 	scan := r.epoch != epoch || app != nil && f.clock-r.synced > uint64(len(app.hosts))+2
 	if scan {
+		b.best.reset(r.depth, noFloor)
 		f.collectAll(shape)
 	} else {
+		b.best.reset(anyDepth, r.floor)
 		f.collectChanged(shape, r.synced)
 	}
 	if b.ask(); b.err == nil {
@@ -72,22 +107,22 @@ func (f *Fleet) ranked(shape *Shape, which int) (*ranking, error) {
 
 // merge moves the batch's scores into a ranking.
 func (f *Fleet) merge(r *ranking, scan bool, epoch *sdk.Epoch) {
-	r.synced = f.clock
-	if scan {
-		r.epoch, r.scanned, r.aside = epoch, f.clock, nil
-		r.entries = append(r.entries[:0], f.batch.entries...)
-		r.heapify()
-		return
-	}
-	if len(r.entries)+len(f.batch.entries) < r.tidyAt {
-		for _, e := range f.batch.entries {
-			r.push(e)
+	scored := f.batch.best.entries
+	r.synced, r.floor = f.clock, f.batch.best.floor
+	switch {
+	case scan:
+		r.epoch, r.scanned, r.aside, r.entries = epoch, f.clock, nil, r.entries[:0]
+	case len(r.entries)+len(scored) < r.tidyAt:
+		for _, e := range scored {
+			r.entries.push(e)
 		}
 		return
+	default:
+		r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return !e.isClass && f.hostOf(&e) == nil })
 	}
-	r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return !e.isClass && f.hostOf(&e) == nil })
-	r.entries = append(r.entries, f.batch.entries...)
-	r.heapify()
+	r.entries = append(r.entries, scored...)
+	r.entries.heapify()
+	r.tidyAt = 2*len(r.entries) + 32
 }
 
 // collectAll batches every host that could take the shape, one for each class.
@@ -97,26 +132,25 @@ func (f *Fleet) collectAll(shape *Shape) {
 		for host := range app.hosts {
 			f.collect(shape, host)
 		}
-		return
-	}
-	if lists, found := f.narrowest(shape); found {
-		for _, hosts := range lists {
-			for _, host := range hosts {
-				if !known.denies(host.group) {
-					f.collect(shape, host)
-				}
+	} else if hosts, few := f.Few(shape); few {
+		for _, host := range hosts {
+			if !known.denies(host.group) {
+				f.collect(shape, host)
 			}
 		}
-		return
+	} else if wanted, possible := shape.wanted(f.layout); possible {
+		f.collectClasses(wanted, known)
 	}
+}
+
+func (f *Fleet) collectClasses(wanted vacancy, known *row) {
 	f.classes.update()
-	for slot, c := range f.classes.slots.at {
-		switch {
-		case c == nil || known.denies(f.classes.groups[slot]):
-		case c.members.Len() == 1:
-			f.collect(shape, c.first)
-		case shape.fits(&c.first.Room):
-			f.batch.add(c.first, c.first.amounts, entry{order: c.first.order, stamp: c.born, slot: int32(c.slot), isClass: true})
+	b, t := &f.batch, &f.classes.table
+	b.ofClasses, b.labels = true, slices.Grow(b.labels[:0], t.details.Labels)[:t.details.Labels]
+	for at, row := range t.rows {
+		if t.vacancies[at*len(wanted):].covers(wanted) && !known.denies(row.group) {
+			t.show(at, &b.request.Hosts, b.labels)
+			b.added(row.slot)
 		}
 	}
 }
@@ -130,7 +164,8 @@ func (f *Fleet) collectChanged(shape *Shape, since uint64) {
 
 func (f *Fleet) collect(shape *Shape, host *Host) {
 	if app := shape.Size.app; (app == nil || host.tenancyOf(app) >= 0) && shape.fits(&host.Room) && shape.Selects(host) {
-		f.batch.add(host, host.shownTo(shape.Size, &f.shown), entry{order: host.order, stamp: host.stamp, slot: int32(host.Slot)})
+		f.batch.request.Hosts.Append(host.shownTo(shape.Size, &f.shown), host.gpus.offered, host.labels)
+		f.batch.added(int32(host.Slot))
 	}
 }
 

@@ -66,33 +66,6 @@ func (r *Room) Relieves(size *Size) bool {
 	})
 }
 
-// Widen raises each amount of a vector to what a task holds of it.
-func (r *Room) Widen(largest []int64, size *Size) []int64 {
-	if largest == nil {
-		largest = make([]int64, len(r.used))
-	}
-	for _, n := range size.in(r.layout).needs {
-		largest[n.column] = max(largest[n.column], n.amount)
-	}
-	return largest
-}
-
-// FewestToLeave is a lower bound on how many tasks, none above largest, must leave for one to fit.
-func (r *Room) FewestToLeave(size *Size, largest []int64) int {
-	if len(r.tenancies) > 0 {
-		return 1 // The last task of an app frees more than its size.
-	}
-	fewest := int64(1)
-	for _, n := range size.in(r.layout).needs {
-		if lack := r.lack(size, n, 1); lack > 0 && largest[n.column] > 0 && n.column != sdk.GPU {
-			fewest = max(fewest, (lack-1)/largest[n.column]+1)
-		} else if lack > 0 && n.column == sdk.GPU && size.gpu >= sdk.Unit {
-			fewest = max(fewest, (lack-1)/max(largest[n.column], sdk.Unit)+1)
-		}
-	}
-	return int(fewest)
-}
-
 // Vector returns a size in the order of the resources that Describe names.
 func (r *Room) Vector(size *Size) []int64 { return size.in(r.layout).vector }
 

@@ -20,38 +20,56 @@ type Search struct {
 	shape   *Shape
 	rule    Rule
 	sources []source
+	// runOut is set when one of the rankings must be scanned again.
+	runOut bool
 }
 
 // Search opens a search, which must be closed before the next is opened. The rule may be nil.
 func (f *Fleet) Search(shape *Shape, rule Rule, scope Scope) Search {
 	f.refresh()
 	f.sources = f.sourcesOf(f.sources[:0], shape, scope)
-	return Search{f, shape, rule, f.sources}
+	return Search{fleet: f, shape: shape, rule: rule, sources: f.sources}
 }
 
 // Next returns the best of all feasible hosts, with ties going to the lowest name.
 func (s *Search) Next() (pick Pick, found bool) {
-	builtin := s.rank()
+	for {
+		builtin := s.rank()
+		if pick, decided := s.podium(); decided {
+			if pick.Builtin = builtin; pick.Host != nil {
+				// The host is about to change, which outdates its entry. Saying so here
+				// keeps the ranking right even if the caller does not take it.
+				s.fleet.Touch(pick.Host)
+			}
+			return pick, pick.Host != nil
+		}
+	}
+}
+
+// podium returns the best host, if there is one, and its runners-up. It is undecided if a ranking has run out.
+func (s *Search) podium() (pick Pick, decided bool) {
+	s.runOut = false
 	for i := range s.sources {
 		s.sources[i].checked = nil
 	}
 	best, src := s.best()
 	if best == nil {
-		return pick, false
+		return pick, !s.runOut
 	}
 	first := src.take()
-	pick = Pick{Host: best, Score: first.score, Builtin: builtin, Devices: best.gpus.choose(s.shape.Size.gpu, int(first.device))}
 	if second, from := s.best(); second != nil {
 		kept := from.take()
 		pick.RunnersUp[0] = api.HostScore{Host: second.Spec.Name, Score: kept.score}
 		if third, src := s.best(); third != nil {
 			pick.RunnersUp[1] = api.HostScore{Host: third.Spec.Name, Score: src.ranking.entries[0].score}
 		}
-		from.ranking.push(kept)
+		from.ranking.entries.push(kept)
 	}
-	// The host is about to change, which outdates its entry. Saying so here
-	// keeps the ranking right even if the caller does not take it.
-	s.fleet.Touch(best)
+	if s.runOut {
+		src.ranking.entries.push(first)
+		return Pick{}, false
+	}
+	pick.Host, pick.Score, pick.Devices = best, first.score, best.gpus.choose(s.shape.Size.gpu, int(first.device))
 	return pick, true
 }
 
@@ -63,7 +81,7 @@ func (s *Search) Close() {
 				continue
 			}
 			for _, e := range r.aside {
-				r.push(e)
+				r.entries.push(e)
 			}
 			r.aside = r.aside[:0]
 		}
@@ -89,13 +107,16 @@ func (s *Search) rankBy(which int) (err error) {
 	return err
 }
 
-// best returns the best feasible host, which is at the top of that ranking.
+// best returns the best feasible host, which is at the top of that ranking, or nil if one has run out.
 func (s *Search) best() (best *Host, in *source) {
 	for i := range s.sources {
 		src := &s.sources[i]
 		// While one ranking is read on, the tops of the others need no second check.
 		if src.checked == nil {
 			src.checked = s.top(src)
+		}
+		if s.runOut {
+			return nil, nil
 		}
 		if host := src.checked; host != nil && (best == nil || src.ranking.entries[0].beats(&in.ranking.entries[0])) {
 			best, in = host, src
@@ -107,7 +128,7 @@ func (s *Search) best() (best *Host, in *source) {
 // top brings the best feasible host to the top of one ranking, as an entry of its own.
 func (s *Search) top(src *source) *Host {
 	r, size := src.ranking, s.shape.Size
-	for len(r.entries) > 0 {
+	for len(r.entries) > 0 && !r.runOut() {
 		top := &r.entries[0]
 		if top.isClass {
 			s.split(src.shape, r)
@@ -123,7 +144,11 @@ func (s *Search) top(src *source) *Host {
 		default:
 			return host
 		}
-		r.pop()
+		r.entries.pop()
+	}
+	if r.runOut() {
+		r.deepen()
+		s.runOut = true
 	}
 	return nil
 }
@@ -140,13 +165,14 @@ func (s *Search) split(shape *Shape, r *ranking) {
 		}
 	}
 	if host == nil || s.fleet.verdicts.rowOf(shape).denies(host.group) {
-		r.pop()
+		r.entries.pop()
 		return
 	}
-	own := entry{score: top.score, order: host.order, stamp: host.stamp, slot: int32(host.Slot), device: top.device}
+	own := host.entry()
+	own.score, own.device = top.score, top.device
 	top.order = host.order + 1
-	r.sink(0)
-	r.push(own)
+	r.entries.sink(0)
+	r.entries.push(own)
 }
 
 // Sample returns what a shadow needs to make the decision that gave a pick,

@@ -107,8 +107,8 @@ func (s *Shape) Mismatch(host *Host) string {
 // Selected yields the hosts that match a shape's selector.
 func (f *Fleet) Selected(shape *Shape) iter.Seq[*Host] {
 	hosts := f.Hosts()
-	if lists, found := f.narrowest(shape); found {
-		hosts = slices.Values(slices.Concat(lists...))
+	if few, found := f.Few(shape); found {
+		hosts = slices.Values(few)
 	}
 	return func(yield func(*Host) bool) {
 		for host := range hosts {
@@ -119,9 +119,10 @@ func (f *Fleet) Selected(shape *Shape) iter.Seq[*Host] {
 	}
 }
 
-// narrowest returns the hosts that match one term of the selector, if they are
-// so few that visiting them beats scanning the classes.
-func (f *Fleet) narrowest(shape *Shape) (hosts [][]*Host, found bool) {
+// Few returns the hosts that match one term of the selector, if they are
+// so few that visiting them beats using an index of all.
+func (f *Fleet) Few(shape *Shape) (hosts []*Host, found bool) {
+	var lists [][]*Host
 	fewest := f.Len()/4 + 1
 	for _, t := range shape.selector {
 		index := f.indexOf(t.label)
@@ -131,10 +132,10 @@ func (f *Fleet) narrowest(shape *Shape) (hosts [][]*Host, found bool) {
 			count += len(matches[i])
 		}
 		if count < fewest {
-			hosts, found, fewest = matches, true, count
+			lists, found, fewest = matches, true, count
 		}
 	}
-	return hosts, found
+	return slices.Concat(lists...), found
 }
 
 // maxIndexedLabels bounds byLabel, whose keys users choose.

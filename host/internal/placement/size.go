@@ -23,9 +23,10 @@ type Size struct {
 	gpu int64
 	member
 
-	// The columns of needs, vector and unknown hold for this layout.
+	// The columns of needs, vector, wanted and unknown hold for this layout.
 	layout *layout
 	vector []int64
+	wanted vacancy
 	// unknown is set if no host has one of the resources.
 	unknown bool
 }
@@ -70,7 +71,13 @@ func (s *Size) in(l *layout) *Size {
 }
 
 func (s *Size) arrange(l *layout) {
-	s.layout, s.vector, s.unknown = l, make([]int64, len(l.names)), false
+	s.wanted = make(vacancy, l.vacancyLen())
+	if s.sharesDevice() {
+		s.wanted[largestShare] = s.gpu
+	} else {
+		s.wanted[wholeDevices] = s.gpu / sdk.Unit
+	}
+	s.layout, s.vector, s.unknown = l, s.wanted[firstAmount:], false
 	for i, n := range s.needs {
 		column, known := l.columns[n.name]
 		if !known {

@@ -1,0 +1,105 @@
+package core
+
+import (
+	"iter"
+
+	"github.com/berth-scheduler/berth/host/internal/placement"
+)
+
+// regionSize is how many regions make up one of the level above. Tests lower it.
+var regionSize = 16
+
+// atlas is a tree over a pool's hosts, so that a preemptor of a new size looks only where room may be cheapest.
+type atlas struct {
+	// levels[0] has a region for each slot of the fleet, and the last level has just one.
+	levels [][]*region
+	synced uint64
+	// outdated are those that must be worked out again, in order of level.
+	outdated []*region
+}
+
+// region is one host, or a run of the regions below it.
+type region struct {
+	yield placement.Yield
+	// first is the lowest name of its hosts.
+	first     string
+	level, at int
+	outdated  bool
+}
+
+func (a *atlas) top() *region { return a.levels[len(a.levels)-1][0] }
+
+func (a *atlas) parts(r *region) []*region {
+	below := a.levels[r.level-1]
+	return below[r.at*regionSize : min(len(below), (r.at+1)*regionSize)]
+}
+
+// extend adds the regions that a number of slots need. Those that exist keep their hosts.
+func (a *atlas) extend(slots int) {
+	for level, count := 0, max(1, slots); ; level, count = level+1, (count+regionSize-1)/regionSize {
+		if level == len(a.levels) {
+			a.levels = append(a.levels, nil)
+		}
+		for len(a.levels[level]) < count {
+			a.levels[level] = append(a.levels[level], &region{level: level, at: len(a.levels[level])})
+		}
+		if count == 1 {
+			return
+		}
+	}
+}
+
+// outdate notes that a region has changed, if the atlas has it.
+func (a *atlas) outdate(level, at int) {
+	if level >= len(a.levels) || at >= len(a.levels[level]) {
+		return
+	}
+	if r := a.levels[level][at]; !r.outdated {
+		r.outdated, a.outdated = true, append(a.outdated, r)
+	}
+}
+
+// catchUp works out again the regions of the hosts that have changed, from the bottom up.
+func (a *atlas) catchUp(p *pool) {
+	height := len(a.levels)
+	if a.extend(len(p.hosts)); len(a.levels) > height && len(p.hosts) > 0 {
+		// The regions above the old top must take it in.
+		a.outdate(0, 0)
+	}
+	for member := range p.fleet.ChangedSince(a.synced) {
+		a.outdate(0, member.Slot)
+	}
+	a.synced = p.fleet.Clock()
+	for i := 0; i < len(a.outdated); i++ {
+		r := a.outdated[i]
+		r.yield.Clear()
+		if r.first, r.outdated = "", false; r.level > 0 {
+			r.gather(a.parts(r))
+		} else if h := p.hosts[r.at]; h != nil && !h.Overcommitted() {
+			r.first = h.Spec.Name
+			r.yield.Measure(h.future(noClaim), h.standing())
+		}
+		a.outdate(r.level+1, r.at/regionSize)
+	}
+	a.outdated = a.outdated[:0]
+}
+
+func (r *region) gather(parts []*region) {
+	for _, part := range parts {
+		r.yield.Include(&part.yield)
+		if r.first == "" || part.first != "" && part.first < r.first {
+			r.first = part.first
+		}
+	}
+}
+
+// standing yields, with their priorities, the tasks that some bid could take.
+func (h *host) standing() iter.Seq2[int, placement.Tenant] {
+	return func(yield func(int, placement.Tenant) bool) {
+		for _, t := range h.tasks {
+			if t.stands() && !yield(t.job.Spec.Priority, placement.Tenant{Size: t.size, Devices: t.Devices}) {
+				return
+			}
+		}
+	}
+}
