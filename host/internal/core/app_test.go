@@ -360,17 +360,39 @@ func TestAPreemptorMakesUpForItsPackage(t *testing.T) {
 
 func TestRepairPassesATotalOnlyAsALastResort(t *testing.T) {
 	for roomOnH1, load := range map[int64]api.Quantity{4: 5000, 2: 6000} {
-		w := appCase{
-			Hosts: map[string]units{"h0": {api.CPU: 2}, "h1": {api.CPU: roomOnH1}, "h2": {api.CPU: 2}},
-			Jobs: map[string]*caseJob{
-				"a": {App: "shop", Package: "p", Load: units{api.CPU: 1}, At: []string{"h0"}},
-				"b": {App: "shop", Package: "p", Load: units{api.CPU: 1}, At: []string{"h0"}},
-				"c": {App: "shop", Package: "p", Load: units{api.CPU: 1}, At: []string{"h1"}},
-			},
-		}.open(t)
+		jobs := map[string]*caseJob{"a": runningAt(1, "h0"), "b": runningAt(1, "h0"), "c": runningAt(1, "h1")}
+		for _, job := range jobs {
+			job.Package = "p"
+		}
+		w := appCase{Hosts: map[string]units{"h0": {api.CPU: 2}, "h1": {api.CPU: roomOnH1}, "h2": {api.CPU: 2}}, Jobs: jobs}.open(t)
 		require.Equal(t, "ok", w.putApp(withPackage(shop(0, api.AppResource{Total: 5000}), cpu(1)), false))
 		assert.Equal(t, 1, w.repair())
 		assert.Empty(t, w.seen.violations())
 		assert.Equal(t, load, w.appStatus().Load[api.CPU].Quantity())
 	}
+}
+
+// runningAt is a job of the app shop that is placed already.
+func runningAt(cores int64, hosts ...string) *caseJob {
+	return &caseJob{App: "shop", Load: units{api.CPU: cores}, At: hosts}
+}
+
+func TestViolationsThatOverlapAreMendedTogether(t *testing.T) {
+	w := appCase{
+		Hosts: map[string]units{"h0": {api.CPU: 8}, "h1": {api.CPU: 2}, "h2": {api.CPU: 8}},
+		Jobs:  map[string]*caseJob{"a": runningAt(1, "h0"), "b": runningAt(1, "h1"), "c": runningAt(1, "h1"), "d": runningAt(1, "h2"), "e": runningAt(1, "h2")},
+	}.open(t)
+	require.Equal(t, "ok", w.putApp(shop(2, api.AppResource{Reserve: 3000}), false))
+	assert.Equal(t, 2, w.repair(), "the app must leave h1 anyway, so it may stay on h0")
+	assert.Empty(t, w.seen.violations())
+}
+
+func TestNoTaskMakesWayForAMoveThatMaxHostsForbids(t *testing.T) {
+	w := appCase{
+		Hosts: map[string]units{"h0": {api.CPU: 6}, "h1": {api.CPU: 6}, "h2": {api.CPU: 8}},
+		Jobs:  map[string]*caseJob{"a": runningAt(5, "h0"), "b": runningAt(3, "h1"), "c": runningAt(4, "h2"), "d": runningAt(5, "h2")},
+	}.open(t)
+	require.Equal(t, "ok", w.putApp(shop(1, api.AppResource{}), false))
+	w.repair()
+	assert.Zero(t, w.seen.pools[api.DefaultPool].Status.Pending)
 }

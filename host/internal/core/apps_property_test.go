@@ -120,6 +120,14 @@ func (s *stored) fewestMoves() int {
 	return -1
 }
 
+// addSlivers makes the pool larger than a search can see, by hosts that are too small for any task.
+func (w *world) addSlivers(n int) {
+	for i := range n {
+		_, err := w.Put(normal(w.t, &api.Host{Name: fmt.Sprint("sliver", i), Capacity: api.Resources{api.CPU: 500}}), false)
+		require.NoError(w.t, err)
+	}
+}
+
 // TestRepair sees that it worsens nothing and comes to rest, and that it mends what few moves can, in at most twice as many.
 func TestRepair(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -138,6 +146,7 @@ func TestRepair(t *testing.T) {
 		require.ElementsMatch(t, slices.Collect(maps.Keys(before)), w.Violations())
 		t.Log(before, "can be mended in", fewest)
 		defer w.logEvents(t)
+		w.addSlivers(one(t, "slivers", 0, 20))
 		w.events = nil
 		for w.place(); w.now < dawn.Add(20*minute); w.pass(min(minute, api.Duration(w.Next()-w.now))) {
 			for id, size := range w.seen.violations() {

@@ -170,4 +170,3 @@ func (b *balancer) evens(t *task, to *host) bool {
 	}
 	return change < 0
 }
-

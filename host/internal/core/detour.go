@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/berth-scheduler/berth/host/internal/placement"
 )
@@ -14,44 +15,47 @@ const (
 	detourTries   = 10_000
 )
 
-// sketch is a search for the fewest moves that mend one violation and worsen none, on copies of
+// sketch is a search for the fewest moves that mend some violations and worsen none, on copies of
 // the hosts. The states on the way may break rules, so it finds chains and exchanges too.
 type sketch struct {
 	*mending
+	goal
 	rooms   map[*host]*placement.Room
 	targets []*host
+	homes   map[*app][]*host
 	hops    []hop
 	tries   int
+	// decided are the tasks that have a hop, or all of whose hops have been tried with the present ones.
+	decided map[*task]bool
 	// spreadOut is how many more hosts each app occupies than it did.
 	spreadOut map[*app]int
 }
 
-type hop struct {
-	task *task
-	to   *host
+// goal is the violations that a search is to mend.
+type goal struct {
+	violations []violation
+	// partial is set if it is enough to take an app off one of its surplus hosts.
+	partial bool
 }
 
-// detour starts on the shortest way that it finds, and reports whether it has.
-func (m *mending) detour() bool {
-	s := m.newSketch()
+func (g goal) describe() string {
+	var messages []string
+	for _, v := range g.violations {
+		messages = append(messages, v.report().Message)
+	}
+	return someOf(messages)
+}
+
+// detour starts on the shortest way that it finds and can follow, and reports whether it has.
+func (m *mending) detour(g goal) (started bool) {
+	s := &sketch{mending: m, goal: g, rooms: map[*host]*placement.Room{}, homes: map[*app][]*host{}, decided: map[*task]bool{}, spreadOut: map[*app]int{}}
 	m.budget.left = 0
 	for depth := 1; depth <= detourDepth && s.tries < detourTries && m.failure == nil; depth++ {
-		if !s.extend(depth) {
-			continue
+		if s.extend(depth) {
+			return !m.busy
 		}
-		hops := s.hops
-		if !slices.ContainsFunc(hops, func(h hop) bool { return m.spares(h.task) }) {
-			return m.follow(hops)
-		}
-		tries := s.tries
-		s = m.newSketch()
-		s.tries, depth = tries, depth-1
 	}
 	return false
-}
-
-func (m *mending) newSketch() *sketch {
-	return &sketch{mending: m, rooms: map[*host]*placement.Room{}, spreadOut: map[*app]int{}}
 }
 
 func (s *sketch) room(h *host) *placement.Room {
@@ -61,49 +65,96 @@ func (s *sketch) room(h *host) *placement.Room {
 	return s.rooms[h]
 }
 
-// extend tries each task that takes part in the first open violation on each target.
+// extend tries each task that takes part in the first open violation on each target,
+// for ways of just some more hops. It reports whether one is being followed or waited for.
 func (s *sketch) extend(depth int) (found bool) {
-	v, open := s.firstOpen()
-	if !open || depth == 0 || v.host == nil && s.fewestTasks(v.app) > depth {
-		return !open
+	open := s.open()
+	if len(open) == 0 {
+		return depth == 0 && !slices.ContainsFunc(s.hops, func(h hop) bool { return s.spares(h.task) }) && s.follow(s.hops, s.describe())
 	}
-	for _, t := range s.culprits(v) {
-		for _, to := range s.targetsOf(t) {
-			if s.tries++; s.tries > detourTries {
-				return false
-			}
-			undo := s.hop(t, to)
-			if undo != nil && s.extend(depth-1) {
+	if s.fewestHops(open) > depth {
+		return false
+	}
+	culprits := s.culprits(open[0])
+	for _, t := range culprits {
+		if s.decided[t] = true; s.extendWith(t, depth) {
+			return true
+		}
+	}
+	for _, t := range culprits {
+		delete(s.decided, t)
+	}
+	return false
+}
+
+func (s *sketch) extendWith(t *task, depth int) (found bool) {
+	for _, to := range s.targetsOf(t) {
+		if s.tries++; s.tries > detourTries || s.hasSpared(t) || slices.ContainsFunc(s.hops, func(h hop) bool { return s.hasSpared(h.task) }) {
+			return false
+		}
+		if undo := s.hop(t, to); undo != nil {
+			if s.extend(depth - 1) {
 				return true
-			} else if undo != nil {
-				undo()
 			}
+			undo()
 		}
 	}
 	return false
 }
 
-// firstOpen returns a violation that the hops have made worse, or else the one to mend if it stands.
-func (s *sketch) firstOpen() (v violation, open bool) {
+// open lists the violations that the hops have made worse, and then those of the goal that stand. One may come twice.
+func (s *sketch) open() (open []violation) {
 	for _, h := range slices.Backward(s.hops) {
 		for e := range s.room(h.to).Excesses() {
-			if v = h.to.violation(e); e.Amount-e.Limit > v.excessIn(h.to.settled()) {
-				return v, true
+			if v := h.to.violation(e); e.Amount-e.Limit > v.excessIn(h.to.settled()) {
+				open = append(open, v)
 			}
 		}
 		if s.crowds(h) {
-			return violation{host: h.to, resource: crowding}, true
+			open = append(open, violation{host: h.to, resource: crowding})
 		}
 	}
 	for _, h := range s.hops {
-		if a := h.task.job.app; a != nil && a.Spec.MaxHosts > 0 && s.spreadOut[a] > 0 && a.hosts()+s.spreadOut[a] > a.Spec.MaxHosts {
-			return violation{app: a}, true
+		if a := h.task.job.app; s.hostsToLeave(a) > 0 && s.spreadOut[a] > 0 {
+			open = append(open, violation{app: a})
 		}
 	}
-	if s.host == nil {
-		return s.violation, s.spreadOut[s.app] >= 0
+	for _, v := range s.violations {
+		if v.host == nil && s.hostsToLeave(v.app) > 0 || v.host != nil && v.excessIn(s.room(v.host)) > 0 {
+			open = append(open, v)
+		}
 	}
-	return s.violation, s.excessIn(s.room(s.host)) > 0
+	return open
+}
+
+// hostsToLeave is by how many an app would be on more hosts than the goal allows.
+func (s *sketch) hostsToLeave(a *app) int {
+	switch {
+	case a == nil || a.Spec.MaxHosts == 0:
+		return 0
+	case !slices.Contains(s.violations, violation{app: a}):
+		return s.spreadOut[a] - max(0, a.Spec.MaxHosts-a.hosts())
+	case s.partial:
+		return s.spreadOut[a] + 1
+	}
+	return s.spreadOut[a] + a.surplusHosts()
+}
+
+// fewestHops is a lower bound: each host with a violation must lose a task, and an app all that it has on the hosts that it leaves.
+func (s *sketch) fewestHops(open []violation) (fewest int) {
+	var hosts []*host
+	for _, v := range open {
+		if v.host == nil {
+			own, tasks := s.hostsOf(v.app), 0
+			for _, h := range own[:min(len(own), s.hostsToLeave(v.app))] {
+				tasks += s.room(h).Staying(v.app.charges)
+			}
+			fewest = max(fewest, tasks)
+		} else if !slices.Contains(hosts, v.host) {
+			hosts = append(hosts, v.host)
+		}
+	}
+	return max(fewest, len(hosts))
 }
 
 // crowding stands for a job above its max_per_host. No resource has that name.
@@ -122,11 +173,15 @@ func (s *sketch) crowds(h hop) bool {
 	return j.Spec.MaxPerHost > 0 && n > j.Spec.MaxPerHost
 }
 
-// hostsOf lists where an app would be, those with the fewest of its tasks first.
-func (s *sketch) hostsOf(a *app) (hosts []*host) {
-	for _, member := range a.charges.Hosts() {
-		hosts = append(hosts, s.pool.host(member))
+// hostsOf lists where an app would be, those with the fewest of its tasks first. Of many, it has only those at either end.
+func (s *sketch) hostsOf(a *app) []*host {
+	if s.homes[a] == nil {
+		const fewest = detourTargets + detourDepth
+		if s.homes[a] = a.hostsByTasks(); len(s.homes[a]) > fewest+detourTargets {
+			s.homes[a] = slices.Delete(s.homes[a], fewest, len(s.homes[a])-detourTargets)
+		}
 	}
+	hosts := slices.Clone(s.homes[a])
 	for _, h := range s.hops {
 		if !slices.Contains(hosts, h.to) {
 			hosts = append(hosts, h.to)
@@ -137,22 +192,18 @@ func (s *sketch) hostsOf(a *app) (hosts []*host) {
 	return hosts
 }
 
-func (s *sketch) fewestTasks(a *app) int {
-	if hosts := s.hostsOf(a); len(hosts) > 0 {
-		return s.room(hosts[0]).Staying(a.charges)
-	}
-	return 0
-}
-
-// culprits are the tasks whose going could help. Of a host that an app is to leave all must go, so one is enough to try.
+// culprits are the tasks whose going could help, the least important and newest first. Of a host that an app is to leave all must go, so one is enough to try.
 func (s *sketch) culprits(v violation) (tasks []*task) {
 	free := func(t *task) bool {
-		return s.mayMove(t) && (v.app == nil || t.job.app == v.app) && !slices.ContainsFunc(s.hops, func(h hop) bool { return h.task == t })
+		return !s.decided[t] && (v.app == nil || t.job.app == v.app) && s.mayMove(t, s.violations...)
 	}
 	if v.host != nil {
-		return slices.DeleteFunc(v.host.sortedTasks(), func(t *task) bool {
+		tasks = slices.DeleteFunc(v.host.sortedTasks(), func(t *task) bool {
 			return !free(t) || v.resource != crowding && t.job.app == nil && t.Size[v.resource] == 0
 		})
+		slices.Reverse(tasks)
+		slices.SortStableFunc(tasks, func(a, b *task) int { return cmp.Compare(a.job.Spec.Priority, b.job.Spec.Priority) })
+		return tasks
 	}
 	hosts := s.hostsOf(v.app)
 	for _, h := range hosts[:min(len(hosts), detourTargets)] {
@@ -186,21 +237,15 @@ func (s *sketch) targetsOf(t *task) (hosts []*host) {
 	})
 }
 
-func (s *sketch) roomiest(t *task) []*host {
-	type rated struct {
-		host  *host
-		share float64
-	}
-	var all []rated
+func (s *sketch) roomiest(t *task) (hosts []*host) {
+	var lacks []float64
 	for member := range s.pool.fleet.Hosts() {
-		if h := s.pool.host(member); !h.closed() {
-			all = append(all, rated{h, float64(h.Slots(t.size.Plain())) - h.Distance(t.size.Plain(), 1)})
+		h := s.pool.host(member)
+		lack := h.Distance(t.size.Plain(), 1) - float64(h.Slots(t.size.Plain()))
+		if at := sort.Search(len(lacks), func(i int) bool { return lacks[i] > lack }); at < detourTargets && !h.closed() {
+			kept := min(len(hosts), detourTargets-1)
+			hosts, lacks = slices.Insert(hosts[:kept], at, h), slices.Insert(lacks[:kept], at, lack)
 		}
-	}
-	slices.SortStableFunc(all, func(a, b rated) int { return cmp.Compare(b.share, a.share) })
-	hosts := make([]*host, min(len(all), detourTargets))
-	for i := range hosts {
-		hosts[i] = all[i].host
 	}
 	return hosts
 }
@@ -232,34 +277,4 @@ func (s *sketch) keepsSpread(t *task, to *host) bool {
 	spread.count(t.host, -1)
 	defer spread.count(t.host, 1)
 	return spread.allows(to)
-}
-
-// follow makes those hops that have room now. If none has, each waits for another's room.
-func (m *mending) follow(hops []hop) bool {
-	if slices.ContainsFunc(hops, func(h hop) bool { return h.task.job.movesLeft() <= 0 || h.to.leaving+len(h.to.remnants) > 0 }) {
-		m.busy = true
-		return false
-	}
-	for _, beyond := range []bool{true, false} {
-		before, moves := map[*app]int{}, map[*job]int{}
-		for _, h := range hops {
-			if a := h.task.job.app; a != nil && a.Spec.MaxHosts > 0 {
-				before[a] = max(a.hosts(), a.Spec.MaxHosts)
-			}
-		}
-		for _, h := range hops {
-			if j := h.task.job; moves[j] < j.movesLeft() && m.addTo(h.task, h.to, beyond) {
-				moves[j]++
-			}
-		}
-		wider := false
-		for a, hosts := range before {
-			wider = wider || a.hosts() > hosts
-		}
-		if !wider && len(m.moves) > 0 {
-			return m.commit(m.reason) > 0
-		}
-		m.undo()
-	}
-	return len(hops) > 1 && m.startExchange(hops)
 }

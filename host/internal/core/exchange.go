@@ -22,7 +22,7 @@ type exchange struct {
 const exchangeMargin = 3 * repairInterval
 
 // startExchange does so only while nothing waits, since that could take the room that the task is to come back to.
-func (m *mending) startExchange(hops []hop) bool {
+func (m *mending) startExchange(hops []hop, reason string) bool {
 	c, kill := m.core, hearing{core: m.core, cause: causeRepair}
 	for at, aside := range slices.Backward(hops) {
 		t := aside.task
@@ -34,10 +34,10 @@ func (m *mending) startExchange(hops []hop) bool {
 		for _, h := range order {
 			away += exchangeMargin + *h.task.job.Spec.Grace
 		}
-		m.pool.repair.exchange = &exchange{order, t, c.meta.Now.Add(*t.job.Spec.Grace + overstay).Add(away), m.reason}
+		m.pool.repair.exchange = &exchange{order, t, c.meta.Now.Add(*t.job.Spec.Grace + overstay).Add(away), reason}
 		m.pool.repair.pass, m.pool.repair.next = nil, c.meta.Now.Add(repairInterval)
 		first := order[0].task
-		c.dismiss(t, record.Stop{Then: record.Requeue, Retries: t.Failures, Backoff: away}, "it makes way for "+api.TaskName(first.Job, first.index)+": "+m.reason)
+		c.dismiss(t, record.Stop{Then: record.Requeue, Retries: t.Failures, Backoff: away}, "it makes way for "+api.TaskName(first.Job, first.index)+": "+reason)
 		c.settle(t.job)
 		return true
 	}
@@ -108,7 +108,7 @@ func (r rehearsal) opens(h hop) bool {
 
 func (r rehearsal) allows(h hop) bool {
 	a := h.task.job.app
-	return r.fits(h) && (!r.opens(h) || r.room(h.task.host).Staying(a.charges) == 1 || a.hosts()+r.wider[a] < max(a.Spec.MaxHosts, a.hosts()))
+	return r.fits(h) && (!r.opens(h) || r.room(h.task.host).Staying(a.charges) == 1 || a.hosts()+r.wider[a] < a.Spec.MaxHosts)
 }
 
 func (r rehearsal) enter(h hop) {

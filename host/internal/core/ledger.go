@@ -220,4 +220,3 @@ func (a *app) countReserves() {
 	}
 	l.reserves = slices.DeleteFunc(l.reserves, func(f *figures) bool { return f.reserved.IsZero() })
 }
-

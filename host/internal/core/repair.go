@@ -16,7 +16,8 @@ const (
 	detourInterval = api.Duration(time.Minute)
 	// maxDetours is how many moves that mend nothing by themselves one violation may cause.
 	maxDetours = 12
-	tinyPool   = 8
+	// fewSuspects is the most hosts and apps whose violations are mended together.
+	fewSuspects = 12
 )
 
 // repair mends violations by moves, in passes that take one violation at a time.
@@ -31,6 +32,8 @@ type repair struct {
 	last, next api.Time
 	stuck      map[violation]impasse
 	exchange   *exchange
+	// jointSearchAt is the earliest time for the next search that is to mend all violations together.
+	jointSearchAt api.Time
 	// interruptions counts the changes of apps that have cancelled whatever was under way.
 	interruptions int
 }
@@ -75,6 +78,7 @@ func (a *app) queue() {
 	p := a.pool
 	p.repair.apps[a], a.troubled, p.holds.lastChange = struct{}{}, true, *p.now
 	delete(p.repair.stuck, violation{app: a})
+	p.repair.jointSearchAt = 0
 	p.repair.expect(*p.now)
 	a.touch()
 }
@@ -89,7 +93,7 @@ func (c *Core) suspect(h *host) {
 	if len(h.tasks) == 0 || len(h.violations()) == 0 {
 		return
 	}
-	p.repair.hosts[h], p.holds.lastChange = struct{}{}, c.meta.Now
+	p.repair.hosts[h], p.repair.jointSearchAt, p.holds.lastChange = struct{}{}, 0, c.meta.Now
 	p.repair.expect(c.meta.Now)
 	for charges := range h.Apps() {
 		p.apps[charges.Name].troubled = true
@@ -97,23 +101,25 @@ func (c *Core) suspect(h *host) {
 	}
 }
 
-// begin lists the violations, and forgets the suspects that have none. Scale-out comes first, since it moves the most.
-func (r *repair) begin(now api.Time) {
-	r.last, r.next = now, 0
+// standing lists the violations. Scale-out comes first, since it moves the most.
+func (r *repair) standing() (all []violation) {
 	for _, a := range slices.SortedFunc(maps.Keys(r.apps), func(a, b *app) int { return cmp.Compare(a.Spec.Name, b.Spec.Name) }) {
-		if a.surplusHosts() == 0 {
-			delete(r.apps, a)
-		} else {
-			r.pass = append(r.pass, violation{app: a})
+		if a.surplusHosts() > 0 {
+			all = append(all, violation{app: a})
 		}
 	}
 	for _, h := range sortedHosts(r.hosts) {
-		found := h.violations()
-		if r.pass = append(r.pass, found...); len(found) == 0 && h.leaving == 0 {
-			delete(r.hosts, h)
-		}
+		all = append(all, h.violations()...)
 	}
+	return all
+}
+
+// begin starts a pass, and forgets the suspects that have no violation.
+func (r *repair) begin(now api.Time) {
+	maps.DeleteFunc(r.apps, func(a *app, _ struct{}) bool { return a.surplusHosts() == 0 })
+	maps.DeleteFunc(r.hosts, func(h *host, _ struct{}) bool { return h.leaving == 0 && len(h.violations()) == 0 })
 	maps.DeleteFunc(r.stuck, func(v violation, _ impasse) bool { return !v.stands() })
+	r.last, r.next, r.pass = now, 0, r.standing()
 }
 
 // repairNext does what it can for one violation.
@@ -157,37 +163,39 @@ type mending struct {
 	searched bool
 }
 
-// mend makes direct moves. In a tiny pool, where one that only helps a little
-// can block the way to all others, it first looks for a way that mends whole.
+// mend makes direct moves, unless there is so little to mend that it can search for the best way.
 func (m *mending) mend() {
-	if m.host == nil {
+	switch r := &m.pool.repair; {
+	case len(r.hosts)+len(r.apps) <= fewSuspects && m.mendExactly():
+	case m.host == nil:
 		m.emptyHosts()
-		return
+	default:
+		m.relieveHost(false)
 	}
-	if m.pool.fleet.Len() <= tinyPool {
-		if m.relieveHost(true); m.moved > 0 || m.busy || m.tryDetour() || m.busy {
-			return
-		}
-	}
-	m.relieveHost(false)
 }
 
-func (m *mending) report() api.Violation {
+// mendExactly starts on the fewest moves that mend all of the pool's violations, or failing that all of this one.
+// A move that is best for one violation may undo another's only way, and one that only helps a little may block all others.
+func (m *mending) mendExactly() (underWay bool) {
+	r := &m.pool.repair
+	all := r.standing()
+	if (len(all) > 1 || m.host == nil) && r.jointSearchAt <= m.core.meta.Now && m.mayDetour() {
+		if m.takeDetour(goal{violations: all}) || m.busy {
+			return true
+		}
+		r.jointSearchAt = m.core.meta.Now.Add(detourInterval)
+	}
 	if m.host == nil {
-		return m.app.reportScaleOut()
+		return false
 	}
-	for e := range m.host.settled().Excesses() {
-		if m.host.violation(e) == m.violation {
-			return m.host.report(e)
-		}
-	}
-	return api.Violation{}
+	m.relieveHost(true)
+	return m.moved > 0 || m.busy || m.tryDetour() || m.busy
 }
 
-// mayMove reports whether a task may be moved for this violation, now or after others of its job.
+// mayMove reports whether a task may be moved for some violations, now or after others of its job.
 // After a resize, only apps' tasks are: the rest follow the rules of a shrink.
-func (m *mending) mayMove(t *task) bool {
-	return t.movable() && !m.hasSpared(t) && (t.job.app != nil || m.host == nil || !m.host.Shrunk)
+func (m *mending) mayMove(t *task, sake ...violation) bool {
+	return t.movable() && !m.hasSpared(t) && (t.job.app != nil || !slices.ContainsFunc(sake, violation.shrunk))
 }
 
 func (m *mending) finish() {
@@ -221,7 +229,7 @@ func (m *mending) mostHelpful(tried map[*task]bool) (best *task, whole bool) {
 	room := m.host.settled().Scratch()
 	least := m.excessIn(room)
 	for _, t := range slices.Backward(m.host.sortedTasks()) {
-		if tried[t] || !m.mayMove(t) {
+		if tried[t] || !m.mayMove(t, m.violation) {
 			continue
 		}
 		room.Vacate(t.size, t.Devices)
@@ -236,14 +244,7 @@ func (m *mending) mostHelpful(tried map[*task]bool) (best *task, whole bool) {
 
 // emptyHosts takes an app off the hosts where it has the fewest tasks, as far as all of a host's have room on the others.
 func (m *mending) emptyHosts() {
-	a := m.app
-	var hosts []*host
-	for _, member := range a.charges.Hosts() {
-		if member.Staying(a.charges) > 0 {
-			hosts = append(hosts, m.pool.host(member))
-		}
-	}
-	slices.SortStableFunc(hosts, func(x, y *host) int { return cmp.Compare(x.Staying(a.charges), y.Staying(a.charges)) })
+	a, hosts := m.app, m.app.hostsByTasks()
 	doomed, surplus := map[*host]bool{}, a.surplusHosts()
 	for _, h := range hosts[:surplus] {
 		doomed[h] = true
@@ -257,10 +258,21 @@ func (m *mending) emptyHosts() {
 	}
 }
 
+// hostsByTasks lists those that the app occupies, the ones with the fewest of its tasks first.
+func (a *app) hostsByTasks() (hosts []*host) {
+	for _, member := range a.charges.Hosts() {
+		if member.Staying(a.charges) > 0 {
+			hosts = append(hosts, a.pool.host(member))
+		}
+	}
+	slices.SortStableFunc(hosts, func(x, y *host) int { return cmp.Compare(x.Staying(a.charges), y.Staying(a.charges)) })
+	return hosts
+}
+
 // empty reports whether the app can leave a host, and starts on that.
 func (m *mending) empty(h *host, kept func(*host) bool) (possible bool) {
 	tasks := slices.DeleteFunc(h.sortedTasks(), func(t *task) bool { return t.job.app != m.app || t.Stop != nil })
-	if slices.ContainsFunc(tasks, func(t *task) bool { return !m.mayMove(t) }) {
+	if slices.ContainsFunc(tasks, func(t *task) bool { return !m.mayMove(t, m.violation) }) {
 		return false
 	}
 	if !slices.ContainsFunc(tasks, func(t *task) bool { return t.job.movesLeft() > 0 }) {
@@ -284,19 +296,30 @@ func (m *mending) tryDetour() (started bool) {
 	r, now := &m.pool.repair, m.core.meta.Now
 	state := r.stuck[m.violation]
 	switch {
-	case m.failure != nil, state.detours >= maxDetours, m.searched:
+	case m.searched, !m.mayDetour():
 		return false
 	case state.searchAt > now:
 		r.expect(state.searchAt)
 		return false
 	}
-	if m.searched, started = true, m.detour(); started {
-		state.detours++
-		m.moved++
-	} else if !m.busy {
+	if m.searched, started = true, m.takeDetour(goal{[]violation{m.violation}, true}); !started && !m.busy {
 		state.searchAt = now.Add(detourInterval)
+		r.stuck[m.violation] = state
 	}
-	r.stuck[m.violation] = state
+	return started
+}
+
+func (m *mending) mayDetour() bool {
+	return m.failure == nil && m.pool.repair.stuck[m.violation].detours < maxDetours
+}
+
+// takeDetour counts a way that it starts on against the violation whose turn it is.
+func (m *mending) takeDetour(g goal) (started bool) {
+	if started = m.detour(g); started {
+		state := m.pool.repair.stuck[m.violation]
+		state.detours++
+		m.pool.repair.stuck[m.violation], m.moved = state, m.moved+1
+	}
 	return started
 }
 
@@ -308,7 +331,7 @@ func (m *mending) giveUp() {
 	if m.failure != nil {
 		why = m.failure.Error()
 	}
-	if news := why != state.why; news && (m.host == nil || !m.host.Shrunk || m.pool.ledger != nil) {
+	if news := why != state.why; news && (!m.shrunk() || m.pool.ledger != nil) {
 		m.announce(why)
 	}
 	state.why = why

@@ -72,6 +72,22 @@ func (v violation) stands() bool {
 	return !v.host.gone && v.excessIn(v.host.settled()) > 0
 }
 
+// report describes a violation that stands.
+func (v violation) report() api.Violation {
+	if v.host == nil {
+		return v.app.reportScaleOut()
+	}
+	for e := range v.host.settled().Excesses() {
+		if v.host.violation(e) == v {
+			return v.host.report(e)
+		}
+	}
+	return api.Violation{}
+}
+
+// shrunk reports whether a violation is of a host that a resize has left over-committed.
+func (v violation) shrunk() bool { return v.host != nil && v.host.Shrunk }
+
 func (h *host) report(e placement.Excess) api.Violation {
 	amount, limit := api.FormatQuantity(e.Resource, e.Amount), api.FormatQuantity(e.Resource, e.Limit)
 	v := api.Violation{Rule: api.RuleCapacity, Host: h.Spec.Name, Resource: e.Resource, Stuck: h.pool.repair.stuck[h.violation(e)].why}
