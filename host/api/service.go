@@ -119,7 +119,7 @@ type Query struct {
 	Name string
 	// Pool applies to hosts, apps, jobs, tasks and reservations; Owner to the last four.
 	Pool, Owner string
-	// Host and State apply to tasks.
+	// Host and State select tasks. State also selects the jobs that have a task in it.
 	Host  string
 	State TaskState
 	// From and To select the reservations that hold room at some moment from the

@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"time"
 
+	fastjson "github.com/go-json-experiment/json"
+
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/rest"
 )
@@ -66,7 +68,7 @@ func call[Answer any](ctx context.Context, c *Client, req request) (answer Answe
 	defer resp.Body.Close()
 	text, err := io.ReadAll(resp.Body)
 	if err == nil && resp.StatusCode != http.StatusNoContent {
-		err = json.Unmarshal(text, &answer)
+		err = fastjson.Unmarshal(text, &answer)
 	}
 	if err != nil {
 		return answer, c.broken(ctx, &req, err)

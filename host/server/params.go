@@ -56,7 +56,7 @@ type listParams struct {
 	Pool       string        `query:"pool" doc:"For hosts, apps, jobs, tasks and reservations."`
 	Owner      string        `query:"owner" doc:"For apps, jobs, tasks and reservations."`
 	Host       string        `query:"host" doc:"For tasks."`
-	State      api.TaskState `query:"state" doc:"For tasks: pending, placed, stopping, done or failed."`
+	State      api.TaskState `query:"state" doc:"For tasks, and the jobs that have one: pending, placed, stopping, done or failed."`
 	From       api.Moment    `query:"from" doc:"For reservations: those that hold room at or after this time."`
 	To         api.Moment    `query:"to" doc:"For reservations: those that hold room before this time."`
 	Allocation bool          `query:"allocation" doc:"For reservations: list what each holds over time."`

@@ -37,10 +37,11 @@ func newTour(hosts int, setUp []api.Object) tour {
 func (t tour) scene() scene {
 	return slices.Concat(scene{
 		{name: "register every host", growth: linear, needed: true, acts: []act{applying(t.setUp...).aside(), applying(t.hosts...)}},
-		{name: "submit every job", growth: linear, needed: true, acts: []act{applying(t.jobs...)}, places: len(t.jobs)},
+		{name: "submit every job", growth: flat, perPlacement: true, needed: true, acts: []act{applying(t.jobs...)}, places: len(t.jobs)},
 	},
 		t.hostTrials(), jobTrials(), t.readTrials(), t.reservationTrials(), appTrials(), autoscalingTrials(),
-		strategyTrials(), policyTrials(), t.fleetTrials(), t.simulationTrials(), t.provisioningTrials(), t.preemptionTrials())
+		strategyTrials(), policyTrials(), t.fleetTrials(), t.wideJobTrials(), t.simulationTrials(),
+		t.provisioningTrials(), t.preemptionTrials(), t.closingTrials())
 }
 
 // repeated is a trial of one object. In each round one act is timed, and some tasks are placed.
@@ -51,6 +52,12 @@ func repeated(name string, places int, round func(i int) []act) trial {
 // overFleet is for a trial that concerns the whole fleet, and so takes long.
 func (t trial) overFleet(rounds int) trial {
 	t.growth, t.rounds = linear, rounds
+	return t
+}
+
+// inBulk is for a trial whose tasks grow with the fleet, and so counts the time for each.
+func (t trial) inBulk() trial {
+	t.perPlacement, t.rounds = true, 1
 	return t
 }
 

@@ -41,11 +41,14 @@ func drainTrial() trial {
 	}).with(append(hosts, job)...)
 }
 
+func dryRun(given ...api.Object) act {
+	return act{input: given, command: []string{"apply", "-f", inputFile, "--dry-run"}, call: func(ctx context.Context, b berth) error {
+		return refusal(b.Apply(ctx, given, api.ApplyOptions{DryRun: true}))
+	}}
+}
+
 func jobTrials() []trial {
 	one, ten := small("one", 1), small("ten", 10)
-	dryRun := act{input: []api.Object{ten}, call: func(ctx context.Context, b berth) error {
-		return refusal(b.Apply(ctx, []api.Object{ten}, api.ApplyOptions{DryRun: true}))
-	}}
 	end := act{call: func(ctx context.Context, b berth) error {
 		return b.EndTask(ctx, api.TaskEnd{Job: one.Name, Attempt: 1})
 	}}
@@ -54,7 +57,7 @@ func jobTrials() []trial {
 		submitting("submit a gang of 10", edited(ten, func(j *api.Job) { j.Gang = true })),
 		submitting("submit 10 tasks, one to a host", edited(ten, func(j *api.Job) { j.MaxPerHost, j.Size = 1, api.Resources{api.Memory: api.Mi} })).aboutSome(),
 		submitting("submit 10 tasks spread over racks", edited(ten, func(j *api.Job) { j.Spread = &api.Spread{Label: "rack"} })).aboutSome(),
-		quick("dry run of a job", dryRun.typed("apply", "-f", inputFile, "--dry-run")),
+		quick("dry run of a job", dryRun(ten)),
 		repeated("scale a job from 1 to 10", 9, func(int) []act {
 			return []act{applying(small(ten.Name, 1)).aside(), applying(ten)}
 		}).with(ten),
@@ -134,6 +137,11 @@ func (t tour) readTrials() []trial {
 }
 
 func (t tour) fleetTrials() []trial {
+	var relabelled []api.Object
+	for _, host := range t.hosts {
+		host = host.Clone()
+		host.Labels["kernel"], relabelled = "6.12", append(relabelled, host)
+	}
 	restart := act{call: func(ctx context.Context, b berth) error {
 		if err := b.stop(); err != nil {
 			return err
@@ -147,9 +155,30 @@ func (t tour) fleetTrials() []trial {
 		sweeping("list every job", 1, listing(api.Service.Jobs).typed("get", "jobs")),
 		sweeping("list every task", 1, listing(api.Service.Tasks).typed("get", "tasks")),
 		sweeping("apply every host again", 1, applying(t.hosts...)),
+		sweeping("dry run of every host, relabelled", 1, dryRun(relabelled...)),
+		sweeping("relabel every host", 1, applying(relabelled...)),
 		sweeping("export", 1, asking(func(ctx context.Context, b berth) (*export.Simulation, error) { return export.Read(ctx, b) }).typed("export")),
 		sweeping("back up", 1, asking(func(ctx context.Context, b berth) ([]byte, error) { return b.Backup(ctx) }).typed("backup", "backup")),
 		sweeping("restart", 1, restart),
+	}
+}
+
+// wideJobTrials have a task for each host.
+func (t tour) wideJobTrials() []trial {
+	wide := &api.Job{Name: "wide", Count: new(len(t.hosts)), Size: cores(1)}
+	return []trial{
+		submitting("submit a gang of as many tasks as hosts", edited(wide, func(j *api.Job) { j.Gang = true })).inBulk(),
+		submitting("submit a task to each host", edited(wide, func(j *api.Job) { j.MaxPerHost, j.Size = 1, nil })).inBulk(),
+		submitting("spread as many tasks as hosts over racks", edited(wide, func(j *api.Job) { j.Spread, j.Size = &api.Spread{Label: "rack"}, nil })).inBulk(),
+	}
+}
+
+// closingTrials leave one host.
+func (t tour) closingTrials() []trial {
+	hosts := t.hosts[2:]
+	return []trial{
+		sweeping("delete every job", 1, deleting(t.jobs...)),
+		sweeping("delete every host", 1, deleting(hosts...).typed("delete", "-f", inputFile, "--force")),
 	}
 }
 

@@ -81,7 +81,7 @@ func (t tour) provisioningTrials() []trial {
 	pass := asking(func(ctx context.Context, b berth) (*api.PoolExplanation, error) { return b.ExplainPool(ctx, pool.Name) })
 	return []trial{
 		// The largest fleet is at the limit of what a pool may buy up to.
-		prepare(deleting(t.hosts[len(t.hosts)-1]), applying[api.Object](flavor, pool)),
+		prepare(deleting(t.hosts[1]), applying[api.Object](flavor, pool)),
 		sweeping("explain a provisioning pass", 3, pass.typed("explain", "pool", pool.Name)),
 		submitting("submit a job to a pool that buys", small("one", 1)),
 		{name: "buy a host for a job", growth: linear, places: 1, acts: []act{applying(needy).until(allPlaced(needy))}},

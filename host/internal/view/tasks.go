@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -13,6 +14,10 @@ import (
 type taskAt struct {
 	job   string
 	index int
+}
+
+func (a taskAt) compare(b taskAt) int {
+	return cmp.Or(strings.Compare(a.job, b.job), cmp.Compare(a.index, b.index))
 }
 
 // foundTask has no record if the task has never been placed.
@@ -52,10 +57,8 @@ func (v *View) Tasks(q api.Query) (api.Page[*api.Task], error) {
 }
 
 func newTaskScan(q api.Query) (_ *taskScan, err error) {
-	if q.State != "" {
-		if q.State, err = api.ParseTaskState(string(q.State)); err != nil {
-			return nil, err
-		}
+	if q.State, err = parseState(q.State); err != nil {
+		return nil, err
 	}
 	s := &taskScan{q: q, next: taskAt{q.Name, 0}, last: taskAt{q.Name, math.MaxInt}}
 	if strings.Contains(q.Name, "/") {
@@ -70,7 +73,7 @@ func newTaskScan(q api.Query) (_ *taskScan, err error) {
 		if err != nil {
 			return nil, api.ErrInvalid.Errorf("after: %v", err)
 		}
-		if job > s.next.job || job == s.next.job && index >= s.next.index {
+		if s.next.compare(taskAt{job, index}) <= 0 {
 			s.next = taskAt{job, index + 1}
 		}
 	}
@@ -78,26 +81,42 @@ func newTaskScan(q api.Query) (_ *taskScan, err error) {
 }
 
 func (s *taskScan) step(t *tables) (end bool) {
+	// Each page would sort a long list again, so the tasks of a crowded host are looked for in order.
+	if s.q.Host != "" && s.q.Name == "" && len(t.tasks.on(s.q.Host)) <= stride {
+		s.takeFromHost(t)
+		return true
+	}
 	end = true
-	t.jobs.Ascend(s.next.job, func(name string, job *record.Job) bool {
+	t.jobsFor(s.q).Ascend(s.next.job, func(name string, job *record.Job) bool {
 		if !selects(s.last.job, name) {
 			return false
 		}
 		if name != s.next.job {
 			s.next = taskAt{name, 0}
 		}
-		end = s.spend() && s.stepJob(job, t.tasks[job.ID])
+		end = s.spend() && s.stepJob(job, t.tasks.byJob[job.ID])
 		return end
 	})
 	return end
 }
 
+func (s *taskScan) takeFromHost(t *tables) {
+	for _, key := range t.tasks.on(s.q.Host) {
+		r := t.tasks.byJob[key.job][key.index].record
+		job, exists := t.jobs.Get(r.Job)
+		if at := (taskAt{r.Job, r.Index}); exists && at.compare(s.next) >= 0 && selects(s.q.State, r.State) && selectsJob(s.q, job) {
+			s.found = append(s.found, foundTask{at, r})
+		}
+	}
+	slices.SortFunc(s.found, func(a, b foundTask) int { return a.compare(b.taskAt) })
+}
+
 // stepJob reports whether it came to the job's end.
-func (s *taskScan) stepJob(job *record.Job, records []*record.Task) bool {
+func (s *taskScan) stepJob(job *record.Job, cells []taskCell) bool {
 	span := job.Span()
 	exists := func(i int) (*record.Task, bool) {
-		if i < len(records) && records[i] != nil {
-			return records[i], true
+		if i < len(cells) && cells[i].record != nil {
+			return cells[i].record, true
 		}
 		_, hole := slices.BinarySearch(job.Holes, i)
 		return nil, i < span && !hole
@@ -105,10 +124,10 @@ func (s *taskScan) stepJob(job *record.Job, records []*record.Task) bool {
 	if _, ok := exists(s.last.index); ok || s.q.Name == job.Spec.Name {
 		s.exists = true
 	}
-	if !selectsJob(s.q, job) || !mayHave(&job.Status, s.q.State) {
+	if !selectsJob(s.q, job) {
 		return true
 	}
-	end := len(records)
+	end := len(cells)
 	wantsUnplaced := s.q.Host == "" && selects(s.q.State, api.TaskPending)
 	if wantsUnplaced {
 		end = max(end, span)
@@ -121,22 +140,6 @@ func (s *taskScan) stepJob(job *record.Job, records []*record.Task) bool {
 		if r == nil && ok && wantsUnplaced || r != nil && selects(s.q.Host, r.Host) && selects(s.q.State, r.State) {
 			s.found = append(s.found, foundTask{s.next, r})
 		}
-	}
-	return true
-}
-
-func mayHave(counts *api.JobStatus, state api.TaskState) bool {
-	switch state {
-	case api.TaskPending:
-		return counts.Pending > 0
-	case api.TaskPlaced:
-		return counts.Placed > 0
-	case api.TaskStopping:
-		return counts.Stopping > 0
-	case api.TaskDone:
-		return counts.Done > 0
-	case api.TaskFailed:
-		return counts.Failed > 0
 	}
 	return true
 }

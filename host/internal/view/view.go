@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tidwall/btree"
-
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/host/internal/reservation"
@@ -27,24 +25,11 @@ type View struct {
 	grown chan struct{}
 }
 
-type tables struct {
-	pools      btree.Map[string, *record.Pool]
-	hosts      btree.Map[string, *record.Host]
-	jobs       btree.Map[string, *record.Job]
-	apps       btree.Map[string, *record.App]
-	bookings   btree.Map[string, *reservation.Booking]
-	flavors    btree.Map[string, *api.Flavor]
-	strategies btree.Map[string, *record.Strategy]
-	slots      btree.Map[string, *record.Slot]
-	// tasks is by job ID and then by index, with nil where there is no record.
-	tasks map[uint64][]*record.Task
-}
-
 // New returns an empty view that keeps the given number of events, and at least one.
 func New(keepEvents int) *View {
 	return &View{
 		keepEvents: max(keepEvents, 1),
-		tables:     tables{tasks: map[uint64][]*record.Task{}},
+		tables:     newTables(),
 		grown:      make(chan struct{}),
 	}
 }
@@ -59,48 +44,13 @@ func (v *View) Apply(b *record.Batch) {
 
 // Reset replaces everything by a loaded state. Followers of events go on.
 func (v *View) Reset(state *record.Batch) {
-	fresh := tables{tasks: map[uint64][]*record.Task{}}
+	fresh := newTables()
 	fresh.apply(state)
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.tables, v.events = fresh, nil
 	v.addEvents(state.Events)
-}
-
-func (t *tables) apply(b *record.Batch) {
-	update(&t.pools, b.Pools)
-	update(&t.hosts, b.Hosts)
-	update(&t.jobs, b.Jobs)
-	update(&t.apps, b.Apps)
-	update(&t.bookings, b.Reservations)
-	update(&t.flavors, b.Flavors)
-	update(&t.strategies, b.Strategies)
-	update(&t.slots, b.Slots)
-	for _, id := range b.DroppedJobs {
-		delete(t.tasks, id)
-	}
-	for _, e := range b.Tasks {
-		tasks := t.tasks[e.JobID]
-		if e.Index >= len(tasks) {
-			if e.Value == nil {
-				continue
-			}
-			tasks = append(tasks, make([]*record.Task, e.Index+1-len(tasks))...)
-			t.tasks[e.JobID] = tasks
-		}
-		tasks[e.Index] = e.Value
-	}
-}
-
-func update[T any](table *btree.Map[string, *T], entries []record.Entry[T]) {
-	for _, e := range entries {
-		if e.Value == nil {
-			table.Delete(e.Key)
-		} else {
-			table.Set(e.Key, e.Value)
-		}
-	}
 }
 
 // Hosts lists hosts.
@@ -114,9 +64,12 @@ func (v *View) Hosts(q api.Query) (api.Page[*api.Host], error) {
 }
 
 // Jobs lists jobs.
-func (v *View) Jobs(q api.Query) (api.Page[*api.Job], error) {
+func (v *View) Jobs(q api.Query) (_ api.Page[*api.Job], err error) {
+	if q.State, err = parseState(q.State); err != nil {
+		return api.Page[*api.Job]{}, err
+	}
 	wanted := func(r *record.Job) bool { return selectsJob(q, r) }
-	return list(v, &v.jobs, api.KindJob, q, wanted, func(r *record.Job) *api.Job {
+	return list(v, v.jobsFor(q), api.KindJob, q, wanted, func(r *record.Job) *api.Job {
 		job := *r.Spec
 		job.Status = &r.Status
 		return job.Clone()
@@ -197,5 +150,12 @@ func everything[T any](T) bool { return true }
 func selects[T ~string](wanted, value T) bool { return wanted == "" || wanted == value }
 
 func selectsJob(q api.Query, r *record.Job) bool {
-	return selects(q.Pool, r.Spec.Pool) && selects(q.Owner, r.Spec.Owner)
+	return selects(q.Pool, r.Spec.Pool) && selects(q.Owner, r.Spec.Owner) && (q.State == "" || countsOf(r)[slices.Index(states[:], q.State)] > 0)
+}
+
+func parseState(state api.TaskState) (api.TaskState, error) {
+	if state == "" {
+		return "", nil
+	}
+	return api.ParseTaskState(string(state))
 }

@@ -118,6 +118,20 @@ func drawJob(t *rapid.T, b *record.Batch, id uint64, name string) (tasks []*api.
 	return tasks
 }
 
+// applyEarlierState gives the view other tasks of the same jobs, and the batch what undoes that.
+func applyEarlierState(t *rapid.T, v *View, b *record.Batch) {
+	earlier := &record.Batch{}
+	for id, name := range []string{"a", "a-1", "b"} {
+		drawJob(t, earlier, uint64(id), name)
+	}
+	drawJob(t, earlier, 9, "deleted")
+	v.Apply(earlier)
+	v.Apply(&record.Batch{Jobs: []record.Entry[record.Job]{{Key: "deleted"}}, DroppedJobs: []uint64{9}})
+	for _, task := range earlier.Tasks {
+		b.Tasks = append(b.Tasks, record.TaskEntry{JobID: task.JobID, Index: task.Index})
+	}
+}
+
 func TestTasksMatchAPlainFilter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		b, v := &record.Batch{}, New(1)
@@ -128,6 +142,7 @@ func TestTasksMatchAPlainFilter(t *testing.T) {
 			State: rapid.SampledFrom(append(api.TaskStates(), "")).Draw(t, "state"),
 			Limit: rapid.IntRange(0, 4).Draw(t, "limit"),
 		}
+		applyEarlierState(t, v, b)
 		var want []*api.Task
 		exists := q.Name != "a-1/2"
 		for id, name := range []string{"a", "a-1", "b"} {
@@ -140,6 +155,16 @@ func TestTasksMatchAPlainFilter(t *testing.T) {
 			}
 		}
 		v.Apply(b)
+		if q.Name == "" && q.Host == "" && q.State != "" {
+			var listed, owning []string
+			for _, job := range all(t, v.Jobs, q) {
+				listed = append(listed, job.Name)
+			}
+			for _, task := range want {
+				owning = append(owning, task.Job)
+			}
+			require.Equal(t, slices.Compact(owning), listed)
+		}
 		if exists {
 			require.Equal(t, want, all(t, v.Tasks, q))
 		} else {
@@ -163,7 +188,20 @@ func TestLargeJobIsListedWithoutRecords(t *testing.T) {
 
 	v.Apply(&record.Batch{Jobs: job(2), DroppedJobs: []uint64{1}})
 	assert.Empty(t, all(t, v.Tasks, api.Query{Host: "x"}), "a job created again starts afresh")
-	assert.Empty(t, v.tasks)
+	assert.Equal(t, newTables().tasks, v.tasks)
+}
+
+func TestCrowdedHostIsPaged(t *testing.T) {
+	for _, count := range []int{stride, stride + 1} {
+		b, v := &record.Batch{Jobs: []record.Entry[record.Job]{{Key: "j", Value: &record.Job{Spec: &api.Job{Name: "j", Count: &count}}}}}, New(1)
+		for i := range count {
+			b.Tasks = append(b.Tasks, record.TaskEntry{Index: count - 1 - i, Value: &record.Task{Task: api.Task{Job: "j", Index: count - 1 - i, Host: "x"}}})
+		}
+		v.Apply(b)
+		tasks := all(t, v.Tasks, api.Query{Host: "x"})
+		require.Len(t, tasks, count)
+		assert.True(t, slices.IsSortedFunc(tasks, func(a, b *api.Task) int { return a.Index - b.Index }))
+	}
 }
 
 func events(first, last uint64) *record.Batch {

@@ -103,13 +103,11 @@ func explainPool(cmd *cobra.Command, service api.Service, name string, format cl
 // firstWaiters explains the jobs at the head of a pool's queue.
 func firstWaiters(ctx context.Context, service api.Service, pool string) ([]*api.Explanation, error) {
 	var jobs []*api.Job
-	for job, err := range api.All(ctx, service.Jobs, api.Query{Pool: pool, Limit: pageSize}) {
+	for job, err := range api.All(ctx, service.Jobs, api.Query{Pool: pool, State: api.TaskPending, Limit: pageSize}) {
 		if err != nil {
 			return nil, err
 		}
-		if job.Status.Pending > 0 {
-			jobs = append(jobs, job)
-		}
+		jobs = append(jobs, job)
 	}
 	slices.SortStableFunc(jobs, func(a, b *api.Job) int {
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Status.Created, b.Status.Created))

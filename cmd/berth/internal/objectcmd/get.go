@@ -37,7 +37,7 @@ reservations, the plan is drawn over time.`,
 	flags.StringVar(&f.Pool, "pool", "", "only the hosts, apps, jobs, tasks or reservations of this `pool`")
 	flags.StringVar(&f.Owner, "owner", "", "only the apps, jobs, tasks or reservations of this `owner`")
 	flags.StringVar(&f.Host, "host", "", "only the tasks on this `host`")
-	cli.WordFlag(cmd, &f.State, "state", "only tasks that are pending, placed, stopping, done or failed", api.ParseTaskState, api.TaskStates())
+	cli.WordFlag(cmd, &f.State, "state", "only tasks, or jobs with a task, that are pending, placed, stopping, done or failed", api.ParseTaskState, api.TaskStates())
 	flags.TextVar(&f.From, "from", api.Moment{}, "only the reservations that hold room from this `time` on: RFC 3339, now or +2h")
 	flags.TextVar(&f.To, "to", api.Moment{}, "only the reservations that hold room before this `time`")
 	flags.StringSliceVarP(&labels, "selector", "l", nil, "only objects with this `label=value`; may repeat")

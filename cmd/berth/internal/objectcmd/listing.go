@@ -52,7 +52,7 @@ var listings = map[api.Kind]listing{
 		fetcher(api.Service.Hosts, hostRow, func(h *api.Host) (string, api.Labels) { return h.Name, h.Labels }),
 	},
 	api.KindJob: {
-		[]string{"NAME", "POOL", "OWNER", "PRIORITY", "SIZE", "COUNT", "TASKS", "AGE"}, []string{"pool", "owner", "selector"},
+		[]string{"NAME", "POOL", "OWNER", "PRIORITY", "SIZE", "COUNT", "TASKS", "AGE"}, []string{"pool", "owner", "state", "selector"},
 		fetcher(api.Service.Jobs, jobRow, func(j *api.Job) (string, api.Labels) { return j.Name, j.Labels }),
 	},
 	api.KindTask: {
