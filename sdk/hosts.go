@@ -31,7 +31,10 @@ func (hs *Hosts) At(i int) Host { return Host{hs, i * hs.stride()} }
 
 // Reset empties the batch and sets its layout.
 func (hs *Hosts) Reset(resources, labels int) {
-	*hs = Hosts{resources, labels, hs.Rows[:0], hs.Devices[:0], hs.Text[:0]}
+	hs.Resources, hs.Labels = resources, labels
+	hs.Rows = hs.Rows[:0]
+	hs.Devices = hs.Devices[:0]
+	hs.Text = hs.Text[:0]
 }
 
 // Append adds a host. Its amounts are the capacity vector, then the free vector.

@@ -161,12 +161,10 @@ type member struct {
 
 // In returns the size of a task of an app, which may run one of its packages.
 func (s *Size) In(app *App, pkg string, exclusive bool) *Size {
-	plain := s.Plain()
-	key := plain.key + "@" + strconv.FormatUint(app.id, 36) + "/" + pkg + "/" + strconv.FormatBool(exclusive)
-	return &Size{
-		Resources: plain.Resources, key: key, needs: slices.Clone(plain.needs), gpu: plain.gpu,
-		member: member{app: app, pkg: pkg, exclusive: exclusive, plain: plain},
-	}
+	size := *s.Plain()
+	size.key += "@" + strconv.FormatUint(app.id, 36) + "/" + pkg + "/" + strconv.FormatBool(exclusive)
+	size.needs, size.member = slices.Clone(size.needs), member{app: app, pkg: pkg, exclusive: exclusive, plain: s.Plain()}
+	return &size
 }
 
 // Plain returns the size without its app.

@@ -80,7 +80,10 @@ type shortlist struct {
 	floor entry
 }
 
-func (s *shortlist) reset(depth int, floor entry) { *s = shortlist{s.entries[:0], depth, floor} }
+func (s *shortlist) reset(depth int, floor entry) {
+	s.entries = s.entries[:0]
+	s.depth, s.floor = depth, floor
+}
 
 func (s *shortlist) offer(e entry) {
 	if !e.beats(&s.floor) {

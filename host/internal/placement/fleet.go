@@ -245,8 +245,10 @@ func (f *Fleet) ChangedSince(stamp uint64) iter.Seq[*Host] { return f.changedSin
 
 func (f *Fleet) changedSince(stamp uint64, known *row) iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {
-		first := sort.Search(len(f.changes), func(i int) bool { return f.changes[i].stamp > stamp })
-		for _, c := range f.changes[first:] {
+		// Each change has a stamp of its own, so a recent one is near the end.
+		recent := f.changes[len(f.changes)-int(min(f.clock-stamp, uint64(len(f.changes)))):]
+		first := sort.Search(len(recent), func(i int) bool { return recent[i].stamp > stamp })
+		for _, c := range recent[first:] {
 			if !known.denies(c.group) && c.stamp == c.host.stamp && !yield(c.host) {
 				return
 			}

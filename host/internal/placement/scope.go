@@ -25,6 +25,8 @@ type source struct {
 	ranking *ranking
 	// strangers is set if it is only for the hosts where the job's app has no task.
 	strangers bool
+	// seen is the fleet's clock at the last pick.
+	seen uint64
 	// checked is the host at the top of the ranking, if that is known to be feasible for this pick.
 	checked *Host
 }

@@ -102,9 +102,28 @@ func (s *Search) rank() (builtin bool) {
 
 func (s *Search) rankBy(which int) (err error) {
 	for i := 0; i < len(s.sources) && err == nil; i++ {
-		s.sources[i].ranking, err = s.fleet.ranked(s.sources[i].shape, which)
+		src := &s.sources[i]
+		if !s.stillRanked(src, which) {
+			src.ranking, err = s.fleet.ranked(src.shape, which)
+		}
+		if src.seen = s.fleet.clock; err != nil {
+			src.ranking = nil
+		}
 	}
 	return err
+}
+
+// stillRanked reports whether a ranking of strangers has missed, since the last pick, only hosts that are none.
+func (s *Search) stillRanked(src *source, which int) bool {
+	if r := src.ranking; !src.strangers || r == nil || r != src.shape.rankings[which] || r.epoch == nil {
+		return false
+	}
+	for host := range s.fleet.changedSince(src.seen, nil) {
+		if !host.Has(s.shape.Size.app) {
+			return false
+		}
+	}
+	return true
 }
 
 // best returns the best feasible host, which is at the top of that ranking, or nil if one has run out.
