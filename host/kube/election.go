@@ -96,6 +96,11 @@ func (s *Scheduler) campaign(ctx context.Context, lead func(context.Context, *le
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(leading context.Context) { elected <- leading },
 			OnStoppedLeading: func() {},
+			OnNewLeader: func(leader string) {
+				if leader != s.identity && leader != "" {
+					s.Logger.Info("standing by", "leader", leader)
+				}
+			},
 		},
 	})
 	if err != nil {

@@ -60,12 +60,12 @@ const gangSuffix = ":gang"
 // hugeRequest is from where on a pod that is bound counts for no more than its node has, so that sums cannot overflow.
 const hugeRequest = 16 * api.Ti
 
+// sizeOn leaves out what the node has none of: that would close the node to all pods, and use up the pool's resource names.
 func sizeOn(node *cluster.Node, requests api.Resources) api.Resources {
-	size := requests
+	size := make(api.Resources, len(requests))
 	for resource, amount := range requests {
-		if most := max(hugeRequest, node.Capacity[resource]); amount > most {
-			size = maps.Clone(size)
-			size[resource] = most
+		if capacity := node.Capacity[resource]; capacity > 0 {
+			size[resource] = min(amount, max(hugeRequest, capacity))
 		}
 	}
 	return size

@@ -135,6 +135,34 @@ func TestAResizeInPlaceCountsUntilItIsDone(t *testing.T) {
 	w.bound("next")
 }
 
+func TestABoundPodCountsOnlyForWhatItsNodeHas(t *testing.T) {
+	w := newWorld(t)
+	w.node("a", "cpu=4,nvidia.com/gpu=1")
+	w.pod("train", "cpu=1,nvidia.com/gpu=1", on("a"))
+	var exotic []string
+	for i := range 200 {
+		exotic = append(exotic, fmt.Sprintf("example.com/r%d=1", i))
+	}
+	w.pod("greedy", strings.Join(exotic, ","), on("a"))
+	w.start(setup{})
+	setGPUs := func(count int) {
+		w.ok(w.api.Nodes().PatchStatus(w.ctx, "a", fmt.Appendf(nil, `{"status": {"allocatable": {"nvidia.com/gpu": "%d"}}}`, count)))
+	}
+
+	// The device plugin restarts.
+	setGPUs(0)
+	w.pod("next", "nvidia.com/gpu=1")
+	w.waits("next", "too small in gpu")
+	w.pod("web", "cpu=1")
+	assert.Equal(t, "a", w.bound("web"))
+	setGPUs(1)
+	w.waits("next", "not enough free gpu")
+
+	w.node("b", "example.com/fpga=1")
+	w.pod("synthesis", "example.com/fpga=1")
+	assert.Equal(t, "b", w.bound("synthesis"))
+}
+
 func TestWhatCannotBeEvaluatedIsNeverBound(t *testing.T) {
 	w := newWorld(t)
 	w.node("a", "cpu=4")

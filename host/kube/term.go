@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -177,9 +178,10 @@ func (t *term) setNode(name string, node *cluster.Node) {
 			node = nil
 		}
 	}
+	resized := old == nil || node == nil || !maps.Equal(old.Capacity, node.Capacity)
 	for _, tenant := range t.cluster.Tenants(name) {
 		p := t.pods[tenant.Pod.Key()]
-		if old == nil || node == nil || p.phase == placed {
+		if resized || p.phase == placed {
 			t.dissolve(p.group)
 		}
 		if node == nil && p.phase == sent {

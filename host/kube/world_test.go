@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -73,10 +72,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T) *world {
-	if err := plane.Missing(); err != nil {
-		require.NotEqual(t, "true", os.Getenv("CI"), err)
-		t.Skip(err)
-	}
+	plane.Require(t)
 	require.NoError(t, startPlane())
 	w := &world{t, shared, context.Background(), shared.Client.CoreV1()}
 	t.Cleanup(func() {

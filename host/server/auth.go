@@ -12,9 +12,18 @@ import (
 
 type sessionKey struct{}
 
-func (s *Server) authenticate(r *http.Request) (host.Session, error) {
+// bearer is empty for a request without a token.
+func bearer(r *http.Request) string {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(secret)
+}
+
+func (s *Server) authenticate(r *http.Request) (host.Session, error) {
+	secret := bearer(r)
+	if secret == "" {
 		return host.Session{}, api.ErrUnauthenticated.Errorf("no token: send the header `Authorization: Bearer TOKEN`, or give berth BERTH_TOKEN; the first is in admin.token in the server's data folder")
 	}
 	return s.berth.Authenticate(secret)

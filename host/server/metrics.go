@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"crypto/subtle"
 	"net/http"
 	"strconv"
 	"time"
@@ -13,14 +14,16 @@ import (
 
 type metrics struct {
 	handler  http.Handler
+	token    []byte
 	requests *prometheus.CounterVec
 	seconds  *prometheus.HistogramVec
 }
 
-func newMetrics(berth prometheus.Collector) *metrics {
+func newMetrics(berth prometheus.Collector, opts Options) *metrics {
 	registry := prometheus.NewRegistry()
 	m := &metrics{
 		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}),
+		token:   []byte(opts.MetricsToken),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "berth_http_requests_total", Help: "Requests answered, by route and status.",
 		}, []string{"route", "status"}),
@@ -31,7 +34,13 @@ func newMetrics(berth prometheus.Collector) *metrics {
 	}
 	registry.MustRegister(berth, m.requests, m.seconds,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(opts.Collectors...)
 	return m
+}
+
+// opensFor reports whether a request is a scrape with the token that is only for those.
+func (m *metrics) opensFor(r *http.Request) bool {
+	return len(m.token) > 0 && r.URL.Path == "/metrics" && subtle.ConstantTimeCompare([]byte(bearer(r)), m.token) == 1
 }
 
 // observe takes the route's pattern, never its path, which clients could vary without end.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/berth-scheduler/berth/host"
 	"github.com/berth-scheduler/berth/host/api"
@@ -32,6 +33,10 @@ type Options struct {
 	Logger *slog.Logger
 	// StallTimeout is how long a client may leave its answer or its stream unread before it is dropped: 30 seconds if zero.
 	StallTimeout time.Duration
+	// Collectors add to /metrics.
+	Collectors []prometheus.Collector
+	// MetricsToken, if set, is a secret that opens /metrics and nothing else.
+	MetricsToken string
 }
 
 // Server is an http.Handler for one Berth.
@@ -56,7 +61,7 @@ func New(berth *host.Berth, opts Options) *Server {
 		log:     cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		stall:   cmp.Or(opts.StallTimeout, 30*time.Second),
 		mux:     http.NewServeMux(),
-		metrics: newMetrics(berth.Collector()),
+		metrics: newMetrics(berth.Collector(), opts),
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.huma = newAPI(s.mux)
@@ -127,7 +132,7 @@ func (s *Server) dispatch(w http.ResponseWriter, r *http.Request) (*http.Request
 	if sendOn(w, r, s.berth.Leadership()) || serveDashboardFile(w, r) {
 		return r, api.User{}
 	}
-	if isHealthCheck(r) {
+	if isHealthCheck(r) || s.metrics.opensFor(r) {
 		s.mux.ServeHTTP(w, r)
 		return r, api.User{}
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -47,6 +48,15 @@ func Missing() error {
 		}
 	}
 	return nil
+}
+
+// Require skips a test for which a program is missing, or in CI fails it.
+func Require(tb testing.TB) {
+	if err := Missing(); err != nil && os.Getenv("CI") == "true" {
+		tb.Fatal(err)
+	} else if err != nil {
+		tb.Skip(err)
+	}
 }
 
 // Start returns once the API server is ready and has the manifests of a folder.

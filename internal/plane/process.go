@@ -36,11 +36,17 @@ func (p *Plane) Run(program string, args ...string) (*Process, error) {
 	return process, nil
 }
 
+// Output is what it has written so far.
+func (p *Process) Output() string {
+	log, _ := os.ReadFile(p.log)
+	return string(log)
+}
+
 // Err is nil while it runs, and then has the end of its output.
 func (p *Process) Err() error {
 	select {
 	case <-p.exited:
-		log, _ := os.ReadFile(p.log)
+		log := p.Output()
 		return fmt.Errorf("%s ended with %s:\n%s", p.Path, p.ProcessState, log[max(0, len(log)-4000):])
 	default:
 		return nil

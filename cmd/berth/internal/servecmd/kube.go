@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
 	"github.com/berth-scheduler/berth/host"
+	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/kube"
 )
 
@@ -39,11 +40,12 @@ once: the one that holds the Lease schedules.`,
 			if err != nil {
 				return err
 			}
-			s.companion = func(ctx context.Context, berth *host.Berth) (func(context.Context) error, error) {
+			s.newScheduler = func(ctx context.Context, berth *host.Berth) (*kube.Scheduler, error) {
 				opts.Logger = s.Logger
-				scheduler, err := kube.New(ctx, berth, config, opts)
-				return scheduler.Run, err
+				return kube.New(ctx, berth, config, opts)
 			}
+			// These depend on the date and on the nodes, and a replica starts with an empty store.
+			s.dispensable = []api.Kind{api.KindApp, api.KindReservation}
 			return s.run(cmd)
 		},
 	}

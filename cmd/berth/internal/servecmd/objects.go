@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,10 +18,10 @@ import (
 )
 
 // applyOnceLeading applies the objects now, or for a standby when it first leads. A refusal is then only logged.
-func applyOnceLeading(ctx context.Context, berth *host.Berth, entries []manifest.Entry, log *slog.Logger) (finish func(), err error) {
+func (s *settings) applyOnceLeading(ctx context.Context, berth *host.Berth, entries []manifest.Entry) (finish func(), err error) {
 	select {
 	case <-berth.Started():
-		return func() {}, apply(ctx, berth, entries, log)
+		return func() {}, s.apply(ctx, berth, entries)
 	default:
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -32,10 +32,10 @@ func applyOnceLeading(ctx context.Context, berth *host.Berth, entries []manifest
 		case <-ctx.Done():
 		}
 		for retry := time.Tick(time.Second); ctx.Err() == nil; {
-			err := apply(ctx, berth, entries, log)
+			err := s.apply(ctx, berth, entries)
 			if !errors.Is(err, api.ErrUnavailable) && !errors.Is(err, api.ErrOutcomeUnknown) {
 				if err != nil && ctx.Err() == nil {
-					log.Error("not all objects of --file were applied", "error", err)
+					s.Logger.Error("not all objects of --file were applied", "error", err)
 				}
 				return
 			}
@@ -59,8 +59,8 @@ func readObjects(cmd *cobra.Command, files []string) ([]manifest.Entry, error) {
 	return entries, objectcmd.Untime(cmd, entries, false)
 }
 
-// apply fails with every refusal.
-func apply(ctx context.Context, berth api.Service, entries []manifest.Entry, log *slog.Logger) error {
+// apply fails with every refusal of an object that is not dispensable.
+func (s *settings) apply(ctx context.Context, berth api.Service, entries []manifest.Entry) error {
 	results, err := objectcmd.Apply(ctx, berth, entries, api.ApplyOptions{})
 	if err != nil {
 		return err
@@ -68,10 +68,16 @@ func apply(ctx context.Context, berth api.Service, entries []manifest.Entry, log
 	var refusals []error
 	for i, result := range results {
 		for _, warning := range result.Warnings {
-			log.Warn(warning, "object", result.Describe(), "at", entries[i].Pos.String())
+			s.Logger.Warn(warning, "object", result.Describe(), "at", entries[i].Pos.String())
 		}
-		if !result.OK {
-			refusals = append(refusals, fmt.Errorf("%s: %s was refused: %s", entries[i].Pos, result.Describe(), strings.Join(result.Reasons, "; ")))
+		if result.OK {
+			continue
+		}
+		refusal := fmt.Errorf("%s: %s was refused: %s", entries[i].Pos, result.Describe(), strings.Join(result.Reasons, "; "))
+		if slices.Contains(s.dispensable, result.Kind) {
+			s.Logger.Error("starting without an object of --file", "error", refusal)
+		} else {
+			refusals = append(refusals, refusal)
 		}
 	}
 	return errors.Join(refusals...)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
 	"github.com/berth-scheduler/berth/host"
+	"github.com/berth-scheduler/berth/host/kube"
 	"github.com/berth-scheduler/berth/host/manifest"
 	"github.com/berth-scheduler/berth/host/server"
 )
@@ -59,6 +60,10 @@ func (s *settings) run(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
+	serving, err := s.serverOptions()
+	if err != nil {
+		return err
+	}
 	if s.Strategies, err = cli.Strategies(cmd.Context(), s.strategies); err != nil {
 		return err
 	}
@@ -81,7 +86,7 @@ func (s *settings) run(cmd *cobra.Command) (err error) {
 	if s.ServerURL = joinAt.get; s.check {
 		return s.tryStore(cmd)
 	}
-	return s.serve(cmd, &door{Endpoint: endpoint}, joinAt, entries)
+	return s.serve(cmd, &door{Endpoint: endpoint}, serving, joinAt, entries)
 }
 
 func (s *settings) tryStore(cmd *cobra.Command) error {
@@ -92,7 +97,7 @@ func (s *settings) tryStore(cmd *cobra.Command) error {
 	return err
 }
 
-func (s *settings) serve(cmd *cobra.Command, door *door, joinAt *promisedURL, entries []manifest.Entry) (err error) {
+func (s *settings) serve(cmd *cobra.Command, door *door, serving server.Options, joinAt *promisedURL, entries []manifest.Entry) (err error) {
 	ctx := cmd.Context()
 	defer door.close()
 	// An election needs the address. A data folder that is in use says more than a port that is.
@@ -111,15 +116,16 @@ func (s *settings) serve(cmd *cobra.Command, door *door, joinAt *promisedURL, en
 		return err
 	}
 	joinAt.set(cmp.Or(strings.Join(s.clusterURLs, ","), s.Advertise, door.url))
-	beside := func(context.Context) error { return nil }
-	if s.companion != nil {
-		if beside, err = s.companion(ctx, berth); err != nil {
-			return err
-		}
-	} else if err := s.refuseCopies(ctx, berth); err != nil {
+	var scheduler *kube.Scheduler
+	if s.newScheduler != nil {
+		scheduler, err = s.newScheduler(ctx, berth)
+	} else {
+		err = s.refuseCopies(ctx, berth)
+	}
+	if err != nil {
 		return err
 	}
-	finish, err := applyOnceLeading(ctx, berth, entries, s.Logger)
+	finish, err := s.applyOnceLeading(ctx, berth, entries)
 	if err != nil {
 		return err
 	}
@@ -137,19 +143,22 @@ func (s *settings) serve(cmd *cobra.Command, door *door, joinAt *promisedURL, en
 	}
 	defer s.Logger.Info("stopping")
 	both, running := errgroup.WithContext(ctx)
-	both.Go(func() error { return beside(running) })
-	both.Go(func() error { return server.New(berth, server.Options{Logger: s.Logger}).Serve(running, door.listener) })
+	if scheduler != nil {
+		serving.Collectors = scheduler.Collectors()
+		both.Go(func() error { return scheduler.Run(running) })
+	}
+	both.Go(func() error { return server.New(berth, serving).Serve(running, door.listener) })
 	return both.Wait()
 }
 
-// refuseCopies keeps berth serve from placing work on the nodes that berth kube left in the folder.
+// refuseCopies keeps berth serve from placing work on the nodes that berth kube left in the store.
 func (s *settings) refuseCopies(ctx context.Context, berth *host.Berth) error {
-	if s.Store != nil {
+	if berth.Leadership().Standby != nil {
 		return nil
 	}
 	system, err := berth.Driver(ctx)
 	if err == nil && system != "" {
-		err = fmt.Errorf("%s holds copies of the nodes and pods of %s: give this server another folder with --data", s.Data, system)
+		err = fmt.Errorf("%s holds copies of the nodes and pods of %s: give this server another --data or --store", where(s.Options), system)
 	}
 	return err
 }

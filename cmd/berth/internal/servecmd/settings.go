@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +17,8 @@ import (
 	"github.com/berth-scheduler/berth/host"
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/etcd"
+	"github.com/berth-scheduler/berth/host/kube"
+	"github.com/berth-scheduler/berth/host/server"
 )
 
 // settings are the values of the flags.
@@ -30,8 +34,11 @@ type settings struct {
 	check             bool
 	logLevel          slog.Level
 	logJSON           bool
-	// companion, if set, prepares what runs beside the server once the objects are applied.
-	companion func(context.Context, *host.Berth) (run func(context.Context) error, err error)
+	metricsTokenFile  string
+	// newScheduler is set by berth kube.
+	newScheduler func(context.Context, *host.Berth) (*kube.Scheduler, error)
+	// dispensable are the kinds of object in files whose refusal does not stop a start.
+	dispensable []api.Kind
 }
 
 func (s *settings) addFlags(cmd *cobra.Command) {
@@ -43,6 +50,7 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&s.listen, "listen", cli.DefaultListen, "the `address` to serve on; port 0 takes a free one")
 	flags.StringVar(&s.certFile, "tls-cert", "", "a PEM certificate `file`, needed on any address but loopback; reloaded when renewed")
 	flags.StringVar(&s.keyFile, "tls-key", "", "the `file` with that certificate's key")
+	flags.StringVar(&s.metricsTokenFile, "metrics-token-file", "", "a `file` with a secret that opens /metrics and nothing else")
 	cli.FilesFlag(cmd, &s.files)
 	flags.StringVar(&s.PolicyDir, "policy", "", "a `folder` of Rego policies, reloaded when it changes")
 	flags.BoolVar(&s.PolicyAudit, "policy-audit", false, "record what the policies would deny, and deny nothing")
@@ -122,4 +130,41 @@ func (s *settings) logger(w io.Writer) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(w, opts))
 	}
 	return slog.New(slog.NewTextHandler(w, opts))
+}
+
+// minMetricsToken keeps a secret that somebody made up from being guessed.
+const minMetricsToken = 16
+
+func (s *settings) serverOptions() (opts server.Options, err error) {
+	if opts.Logger = s.Logger; s.metricsTokenFile == "" {
+		return opts, nil
+	}
+	if opts.MetricsToken, err = readSecret("--metrics-token-file", s.metricsTokenFile); err != nil {
+		return opts, err
+	}
+	if len(opts.MetricsToken) < minMetricsToken || strings.ContainsFunc(opts.MetricsToken, unicode.IsSpace) {
+		return opts, fmt.Errorf("--metrics-token-file: %s must hold one word of at least %d characters", s.metricsTokenFile, minMetricsToken)
+	}
+	return opts, nil
+}
+
+func readSecret(flag, path string) (string, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", flag, err)
+	}
+	secret := strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n")
+	if secret == "" {
+		return "", fmt.Errorf("%s: %s is empty", flag, path)
+	}
+	return secret, nil
+}
+
+// fill gives a command's flags their values from the environment and the config file.
+func fill(cmd *cobra.Command, config string) error {
+	found, err := cli.Settings(cmd, config)
+	if err != nil {
+		return err
+	}
+	return cli.FillFlags(cmd, found)
 }

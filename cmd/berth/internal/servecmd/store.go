@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,12 +39,8 @@ func (s *storeSettings) dial(ctx context.Context, opts *host.Options) (hangUp fu
 		return func() {}, nil
 	}
 	if s.passwordFile != "" {
-		text, err := os.ReadFile(s.passwordFile)
-		if err != nil {
-			return nil, fmt.Errorf("--etcd-password-file: %w", err)
-		}
-		if s.etcd.Password = strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n"); s.etcd.Password == "" {
-			return nil, fmt.Errorf("--etcd-password-file: %s is empty", s.passwordFile)
+		if s.etcd.Password, err = readSecret("--etcd-password-file", s.passwordFile); err != nil {
+			return nil, err
 		}
 	}
 	s.etcd.Logger = opts.Logger
@@ -56,15 +50,6 @@ func (s *storeSettings) dial(ctx context.Context, opts *host.Options) (hangUp fu
 	}
 	opts.Store = store
 	return func() { _ = store.Close() }, nil
-}
-
-// fill gives a command's flags their values from the environment and the config file.
-func fill(cmd *cobra.Command, config string) error {
-	found, err := cli.Settings(cmd, config)
-	if err != nil {
-		return err
-	}
-	return cli.FillFlags(cmd, found)
 }
 
 var errNoData = errors.New("--data is empty: name the folder that holds the state")
