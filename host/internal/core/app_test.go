@@ -396,3 +396,19 @@ func TestNoTaskMakesWayForAMoveThatMaxHostsForbids(t *testing.T) {
 	w.repair()
 	assert.Zero(t, w.seen.pools[api.DefaultPool].Status.Pending)
 }
+
+func TestAnAppIsExplainedWithTheSizesOfItsDomains(t *testing.T) {
+	w, gpus := withHost(t, api.Resources{api.CPU: 8000, api.GPU: 2000}), member("train", 1, 0)
+	domains := func() []int {
+		explanation, err := w.ExplainApp("shop")
+		require.NoError(t, err)
+		return explanation.Domains
+	}
+	gpus.Size = gpu(1000)
+	w.put(&api.App{Name: "shop"}, work("batch", 1, 1), gpus, member("web", 1, 1), member("db", 1, 1))
+	assert.Equal(t, []int{1, 3}, domains())
+	w.put(&api.Job{Name: "both", Size: api.Resources{api.CPU: 1000, api.GPU: 1000}})
+	assert.Equal(t, []int{5}, domains())
+	w.end("both", 0, 0)
+	assert.Equal(t, []int{1, 3}, domains())
+}

@@ -240,3 +240,22 @@ func TestWhatStopsAResize(t *testing.T) {
 	assert.ErrorIs(t, err, api.ErrUnavailable)
 	assert.Len(t, w.running(), 2)
 }
+
+func TestAJobIsSizedForTheHostsThatThereAreNow(t *testing.T) {
+	w, job := newScaler(t, 2), scaled(2, 2, 6, 8)
+	w.put(&api.Flavor{Name: "small", Size: cpu(2)})
+	fits := func() bool {
+		_, err := w.Deploy(normal(t, job).(*api.Job), nil)
+		return err == nil
+	}
+	assert.False(t, fits())
+	w.put(zonedHost("x", "x", 8), zonedHost("y", "y", 8))
+	job.Selector = api.Selector{"zone": {"y"}}
+	assert.True(t, fits())
+	w.put(zonedHost("y", "y", 4))
+	assert.False(t, fits())
+	job.Selector = nil
+	assert.True(t, fits())
+	w.HostDown("x")
+	assert.False(t, fits())
+}

@@ -112,19 +112,6 @@ func offeredBy(spec *api.Pool, s *supply, flavors []*api.Flavor) *autoscale.Pool
 	return offered
 }
 
-// capacitiesFor lists those of the hosts that a job may use, apart from the drafted.
-func (p *pool) capacitiesFor(job *api.Job, drafted map[api.Ref]api.Object) (capacities []api.Resources) {
-	for _, h := range p.hosts {
-		if h == nil || h.Down || !job.Selector.Matches(h.Spec.Labels) {
-			continue
-		}
-		if _, replaced := drafted[h.Spec.Ref()]; !replaced {
-			capacities = append(capacities, h.Spec.Capacity)
-		}
-	}
-	return capacities
-}
-
 // draftedPool is scalingPool with the drafted pool, flavors and hosts in place of the core's. It is nil if there is no such pool.
 func (c *Core) draftedPool(job *api.Job, drafted map[api.Ref]api.Object) *autoscale.Pool {
 	p := cmp.Or(c.pool(job.Pool), &pool{supply: supply{suppliers: builtinSuppliers}})

@@ -1,10 +1,33 @@
 package core
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+	"strings"
 )
+
+// jobKind is all that ties a job to others: its app, and the names of its resources.
+type jobKind struct{ app, resources string }
+
+// nameSeparator is in no resource's name.
+const nameSeparator = "\x00"
+
+// jobKinds counts a pool's unfinished jobs. Its methods accept nil.
+type jobKinds map[jobKind]int
+
+func (j *job) kind() jobKind {
+	return jobKind{j.Spec.App, strings.Join(sortedNames(j.Spec.Size), nameSeparator)}
+}
+
+func (ks jobKinds) count(j *job, n int) {
+	if ks == nil {
+		return
+	}
+	kind := j.kind()
+	if ks[kind] += n; ks[kind] == 0 {
+		delete(ks, kind)
+	}
+}
 
 // link is something that ties jobs together: a resource, or a grouped app. The zero link is shared by the jobs that declare no resource.
 type link struct {
@@ -12,42 +35,40 @@ type link struct {
 	app      *app
 }
 
+func (k jobKind) firstLink() link {
+	first, _, _ := strings.Cut(k.resources, nameSeparator)
+	return link{resource: first}
+}
+
 // domains are the connected sets of a pool's unfinished jobs. Nothing that is
 // placed or moved in one changes what another can do. They are worked out when
 // needed, so there is nothing to merge or split as jobs come and go.
-type domains struct {
-	parent map[link]link
-	jobs   []*job
-}
+type domains struct{ parent map[link]link }
 
 func (c *Core) domainsOf(p *pool) *domains {
+	if p.kinds == nil {
+		p.kinds = jobKinds{}
+		for _, j := range c.jobs {
+			if j.pool == p && j.Finished == 0 {
+				p.kinds.count(j, 1)
+			}
+		}
+	}
 	d := &domains{parent: map[link]link{}}
 	for _, a := range p.apps {
 		for resource := range a.Spec.Resources {
 			d.join(link{app: a}, link{resource: resource})
 		}
 	}
-	for _, j := range c.jobs {
-		if j.pool != p || j.Finished != 0 {
-			continue
+	for kind := range p.kinds {
+		for resource := range strings.SplitSeq(kind.resources, nameSeparator) {
+			d.join(kind.firstLink(), link{resource: resource})
 		}
-		d.jobs = append(d.jobs, j)
-		first := j.someLink()
-		for resource := range j.Spec.Size {
-			d.join(first, link{resource: resource})
-		}
-		if j.app != nil && j.app.Spec.Grouped() {
-			d.join(first, link{app: j.app})
+		if a := p.apps[kind.app]; a != nil && a.Spec.Grouped() {
+			d.join(kind.firstLink(), link{app: a})
 		}
 	}
 	return d
-}
-
-func (j *job) someLink() link {
-	for resource := range j.Spec.Size {
-		return link{resource: resource}
-	}
-	return link{}
 }
 
 // of returns the link that stands for a whole domain.
@@ -67,13 +88,17 @@ func (d *domains) join(a, b link) {
 	}
 }
 
-// list returns each domain's jobs, all by arrival.
-func (d *domains) list() [][]*job {
-	slices.SortFunc(d.jobs, func(a, b *job) int { return cmp.Compare(a.ID, b.ID) })
-	members := map[link][]*job{}
-	for _, j := range d.jobs {
-		root := d.of(j.someLink())
-		members[root] = append(members[root], j)
+// domainSizes counts the jobs of each domain that an app has a job in, in the order in which its jobs arrived.
+func (a *app) domainSizes() []int {
+	d, jobs := a.core.domainsOf(a.pool), map[link]int{}
+	for kind, n := range a.pool.kinds {
+		jobs[d.of(kind.firstLink())] += n
 	}
-	return slices.SortedFunc(maps.Values(members), func(a, b []*job) int { return cmp.Compare(a[0].ID, b[0].ID) })
+	sizes := []int{}
+	for _, j := range slices.SortedFunc(maps.Keys(a.jobs), byArrival) {
+		if root := d.of(j.kind().firstLink()); j.Finished == 0 && jobs[root] > 0 {
+			sizes, jobs[root] = append(sizes, jobs[root]), 0
+		}
+	}
+	return sizes
 }

@@ -67,24 +67,13 @@ func (c *Core) Violations() (ids []string) {
 // Effects reports whether a change queues an app for repair, and whether it interrupts a search.
 func (c *Core) Effects(appName string, change func()) (queued, interrupts bool) {
 	p := c.pool(api.DefaultPool)
-	before, interruptions := p.repair.apps, p.repair.interruptions
-	p.repair.apps = map[*app]struct{}{}
+	before := p.repair.apps
+	p.repair.apps, p.repair.pass = map[*app]struct{}{}, make([]violation, 1)
 	change()
 	_, queued = p.repair.apps[c.apps[appName]]
 	maps.Copy(p.repair.apps, before)
-	return queued, p.repair.interruptions > interruptions
-}
-
-// Domains names the jobs of each domain of the default pool.
-func (c *Core) Domains() (domains [][]string) {
-	for _, jobs := range c.domainsOf(c.pool(api.DefaultPool)).list() {
-		var names []string
-		for _, j := range jobs {
-			names = append(names, j.Spec.Name)
-		}
-		domains = append(domains, slices.Sorted(slices.Values(names)))
-	}
-	return domains
+	interrupts, p.repair.pass = len(p.repair.pass) == 0, nil
+	return queued, interrupts
 }
 
 // StaleCovers names the tasks whose cover is not what the sum of all older tasks of their reservation gives.
@@ -109,4 +98,16 @@ func (c *Core) StaleCovers() (names []string) {
 		}
 	}
 	return names
+}
+
+// Domains names the jobs of each domain of the default pool.
+func (c *Core) Domains() [][]string {
+	d, members := c.domainsOf(c.pool(api.DefaultPool)), map[link][]string{}
+	for _, name := range slices.Sorted(maps.Keys(c.jobs)) {
+		if j := c.jobs[name]; j.Finished == 0 {
+			root := d.of(j.kind().firstLink())
+			members[root] = append(members[root], name)
+		}
+	}
+	return slices.Collect(maps.Values(members))
 }

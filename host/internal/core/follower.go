@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -133,7 +132,7 @@ func (f *follower) dropLine(l *line) {
 }
 
 func (f *follower) sortedJobs() []*job {
-	return slices.SortedFunc(maps.Keys(f.jobs), func(a, b *job) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.SortedFunc(maps.Keys(f.jobs), byArrival)
 }
 
 // refollow acts on a change of a reservation, or of what it holds, and waits for the next.

@@ -165,6 +165,7 @@ func (h *host) bookable() bool { return !h.Down && h.Drain == nil && !h.Spec.Ret
 func (h *host) tenants() int { return len(h.tasks) + len(h.remnants) }
 
 func (h *host) countCapacity(sign int) {
+	h.pool.capacities.count(h, sign)
 	if h.up() {
 		h.pool.capacity.Add(h.Spec.Capacity, sign)
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -49,6 +50,8 @@ type job struct {
 	tried  int
 	driven bool
 }
+
+func byArrival(a, b *job) int { return cmp.Compare(a.ID, b.ID) }
 
 // waiting counts the tasks that want a host now.
 func (j *job) waiting() int { return j.requeued.Len() + j.Span() - len(j.tasks) }
@@ -209,6 +212,7 @@ func (c *Core) countJob(j *job, sign int) {
 	if j.Finished == 0 {
 		c.chargeUsage(j.Spec, sign)
 		c.countGrace(j, sign)
+		j.pool.kinds.count(j, sign)
 	} else {
 		c.finished.count(j, sign)
 	}

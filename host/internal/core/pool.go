@@ -60,6 +60,9 @@ type pool struct {
 	bookable api.Totals
 	// enabled is without the cordoned ones too.
 	enabled api.Totals
+	// capacities and kinds are nil until something needs them.
+	capacities *capacities
+	kinds      jobKinds
 }
 
 func comparePool(p *pool, name string) int { return strings.Compare(p.spec.Name, name) }

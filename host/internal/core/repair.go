@@ -34,8 +34,6 @@ type repair struct {
 	exchange   *exchange
 	// jointSearchAt is the earliest time for the next search that is to mend all violations together.
 	jointSearchAt api.Time
-	// interruptions counts the changes of apps that have cancelled whatever was under way.
-	interruptions int
 }
 
 // impasse is a violation that direct moves have not mended.
@@ -66,7 +64,6 @@ func (r *repair) expect(at api.Time) {
 
 // interrupt drops the pass, which was made for rules that no longer hold.
 func (r *repair) interrupt() {
-	r.interruptions++
 	if len(r.pass) > 0 {
 		r.pass = nil
 		r.expect(r.last)

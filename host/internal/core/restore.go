@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -84,7 +83,7 @@ func (c *Core) restoreJobs(state *record.Batch) error {
 	for _, entry := range state.Hosts {
 		c.hosts[entry.Key].restoreRoom()
 	}
-	for _, j := range slices.SortedFunc(maps.Values(byID), func(a, b *job) int { return cmp.Compare(a.ID, b.ID) }) {
+	for _, j := range slices.SortedFunc(maps.Values(byID), byArrival) {
 		j.findUnstarted()
 		j.findLastStart()
 		c.journal.jobs.statusChanged(j)

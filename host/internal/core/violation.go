@@ -199,16 +199,11 @@ func (c *Core) ExplainApp(name string) (*api.AppExplanation, error) {
 	if a == nil {
 		return nil, notFound(api.Ref{Kind: api.KindApp, Name: name})
 	}
-	explanation := &api.AppExplanation{App: a.Spec.Clone(), Hosts: []api.AppHost{}, Domains: []int{}}
+	explanation := &api.AppExplanation{App: a.Spec.Clone(), Hosts: []api.AppHost{}, Domains: a.domainSizes()}
 	explanation.App.Status = new(a.status())
 	for _, member := range a.charges.Hosts() {
 		load, charge := member.Tenancy(a.charges)
 		explanation.Hosts = append(explanation.Hosts, api.AppHost{Host: member.Spec.Name, Tasks: member.Staying(a.charges), Load: load, Charge: charge})
-	}
-	for _, jobs := range c.domainsOf(a.pool).list() {
-		if slices.ContainsFunc(jobs, func(j *job) bool { return j.app == a }) {
-			explanation.Domains = append(explanation.Domains, len(jobs))
-		}
 	}
 	return explanation, nil
 }
