@@ -107,7 +107,8 @@ func (t Total) MarshalJSON() ([]byte, error) {
 func (t *Total) UnmarshalJSON(data []byte) error { return unmarshalScalar(data, t, parseTotal) }
 
 func parseTotal(text string) (Total, error) {
-	if q, err := ParseQuantity(text); err == nil {
+	q, err := ParseQuantity(text)
+	if err == nil {
 		return Total{}.Add(q, 1), nil
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
@@ -118,5 +119,5 @@ func parseTotal(text string) (Total, error) {
 			return Total{hi: sum.Rsh(sum, 64).Uint64(), lo: low.Uint64()}, nil
 		}
 	}
-	return Total{}, notAQuantity(text)
+	return Total{}, err
 }

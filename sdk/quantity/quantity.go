@@ -12,16 +12,15 @@ import (
 	"github.com/berth-scheduler/berth/sdk"
 )
 
-// UnlimitedWord is how sdk.Unlimited is written.
-const UnlimitedWord = "unlimited"
-
 const (
-	// prefixes are the multiples of 1000 or 1024, in rising order.
-	prefixes = "KMGTPE"
-	// maxText keeps exact arithmetic on a hostile number cheap.
-	maxText = 64
-	// largest is 8Pi, the last round size below sdk.Unlimited.
-	largest = 8 << 50 * sdk.Unit
+	// UnlimitedWord is how sdk.Unlimited is written.
+	UnlimitedWord = "unlimited"
+	// Prefixes are the multiples of 1000 or 1024, in rising order.
+	Prefixes = "KMGTPE"
+	// MaxText keeps exact arithmetic on a hostile number cheap.
+	MaxText = 64
+	// Largest is 8Pi, the last round size below sdk.Unlimited.
+	Largest = 8 << 50 * sdk.Unit
 )
 
 var pattern = regexp.MustCompile(`^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)[\s\p{Zs}]*([A-Za-z]*)$`)
@@ -38,7 +37,7 @@ func Parse(text string) (int64, error) {
 		return sdk.Unlimited, nil
 	}
 	var parts []string
-	if len(text) <= maxText {
+	if len(text) <= MaxText {
 		parts = pattern.FindStringSubmatch(text)
 	}
 	if parts == nil {
@@ -53,7 +52,7 @@ func Parse(text string) (int64, error) {
 		return 0, fmt.Errorf("%s is negative", text)
 	}
 	amount.Mul(amount, new(big.Rat).SetInt(unit))
-	if amount.Cmp(big.NewRat(largest, 1)) > 0 {
+	if amount.Cmp(big.NewRat(Largest, 1)) > 0 {
 		return 0, fmt.Errorf("%s is too large: the most is 8Pi", text)
 	}
 	return round(text, amount, unit.Cmp(big.NewInt(sdk.Unit)) > 0)
@@ -81,7 +80,7 @@ func parsePlain(text string) (int64, bool) {
 	digits, err := strconv.ParseUint(whole+fraction, 10, 64)
 	divisor := [...]uint64{1, 10, 100, 1000}[len(fraction)]
 	high, low := bits.Mul64(digits, uint64(unit))
-	if err != nil || high != 0 || low%divisor != 0 || low/divisor > largest {
+	if err != nil || high != 0 || low%divisor != 0 || low/divisor > Largest {
 		return 0, false
 	}
 	return int64(low / divisor), true
@@ -96,7 +95,7 @@ func parseUnit(number, unit string) (*big.Int, error) {
 		return big.NewInt(1), nil
 	}
 	prefix, rest := strings.ToUpper(unit[:1]), strings.ToLower(unit[1:])
-	power := strings.Index(prefixes, prefix) + 1
+	power := strings.Index(Prefixes, prefix) + 1
 	upper := prefix == unit[:1]
 	base := int64(1000)
 	switch {
