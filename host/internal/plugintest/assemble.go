@@ -43,6 +43,18 @@ func I32(value int64) []byte { return signed(0x41, value) }
 // Reply is code that returns a reply.
 func Reply(address, size int64) []byte { return append(signed(0x42, address<<32|size), 0x0f) }
 
+// ForCores is code that runs other code only when a scorer with the usual buffer is asked about a task of so many cores.
+func ForCores(cores int64, code []byte) []byte {
+	const cpuAt = 4 * wire.WordSize
+	return when(bufferAt+cpuAt, cores*sdk.Unit, code)
+}
+
+// when is code that runs other code if an address holds a value.
+func when(address, value int64, code []byte) []byte {
+	load, equal := []byte{0x28, 2, 0}, []byte{0x46}
+	return slices.Concat(I32(address), load, I32(value), equal, []byte{0x04, 0x40}, code, []byte{0x0b})
+}
+
 func signed(op byte, value int64) []byte {
 	code := []byte{op}
 	for value < -64 || value > 63 {
@@ -114,10 +126,8 @@ func (h Handmade) Bytes() []byte {
 // call is the code of berth_call. It scores requests with three resources and no labels.
 func (h Handmade) call(descriptionSize int64) []byte {
 	const wordsPerHost, rowsAt = 7, 7 * wire.WordSize
-	load, store, equal, divide, multiply, add := []byte{0x28, 2, 0}, []byte{0x36, 2, 0}, []byte{0x46}, []byte{0x6e}, []byte{0x6c}, []byte{0x6a}
-	on := func(op int64, code []byte) []byte {
-		return slices.Concat(I32(h.Buffer), load, I32(op), equal, []byte{0x04, 0x40}, code, []byte{0x0b})
-	}
+	load, store, divide, multiply, add := []byte{0x28, 2, 0}, []byte{0x36, 2, 0}, []byte{0x6e}, []byte{0x6c}, []byte{0x6a}
+	on := func(op int64, code []byte) []byte { return when(h.Buffer, op, code) }
 	hosts := slices.Concat(I32(h.Buffer+rowsAt), load, I32(wordsPerHost), divide)
 	widen, or := []byte{0xad}, []byte{0x84}
 	return slices.Concat(

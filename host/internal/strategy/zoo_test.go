@@ -106,11 +106,12 @@ func spoil[Req, Ans any](t *testing.T, role *wire.Protocol[Req, Ans], req *Req, 
 	}
 }
 
+var growTo2MiB = append(plugintest.I32(32), 0x40, 0, 0x1a)
+
 func TestMalformedReplies(t *testing.T) {
 	reply := func(words ...int64) plugintest.Handmade {
 		return plugintest.Handmade{Data: wire.Bytes(words), Ask: plugintest.Reply(plugintest.DataAt, int64(8*len(words)))}
 	}
-	growTo2MiB := append(plugintest.I32(32), 0x40, 0, 0x1a)
 	r := newRig(t, strategy.Options{})
 	for want, module := range map[string]plugintest.Handmade{
 		"invalid answer: it is cut short":            reply(),
