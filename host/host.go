@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/engine/access"
 	"github.com/berth-scheduler/berth/host/internal/engine/tokens"
 	"github.com/berth-scheduler/berth/host/internal/journal"
+	"github.com/berth-scheduler/berth/host/policy"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -51,6 +52,8 @@ type Options struct {
 	PolicyDir string
 	// PolicyAudit makes the policies of PolicyDir record their denials and block nothing.
 	PolicyAudit bool
+	// PolicyTrust says who must have signed PolicyDir. The zero value takes only what is unsigned.
+	PolicyTrust policy.Trust
 	// PluginDir is the only place that process strategies start from. Each
 	// NAME.wasm in it is applied as the Strategy NAME when it changes.
 	PluginDir string

@@ -15,7 +15,6 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/document"
 	"github.com/berth-scheduler/berth/host/internal/gate"
-	"github.com/berth-scheduler/berth/host/internal/watch"
 )
 
 // collector gathers the files of one set.
@@ -33,9 +32,6 @@ func isRego(name string) bool { return strings.EqualFold(path.Ext(name), ".rego"
 func wanted(name string) bool {
 	return isRego(name) || slices.Contains([]string{"data.json", "data.yaml", "data.yml"}, strings.ToLower(path.Base(name)))
 }
-
-// skipped reports whether a file or folder is passed over unseen.
-func skipped(name string) bool { return watch.Ignored(name) && !bundle.IsSignaturesFile(name) }
 
 func (c *collector) countEntry() error {
 	if c.entries++; c.entries > maxEntries {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/gate"
+	"github.com/berth-scheduler/berth/host/internal/watch"
 )
 
 const (
@@ -89,7 +90,7 @@ func (c *collector) addFolder(dir, name string, parents []fs.FileInfo) error {
 		if err := c.countEntry(); err != nil {
 			return err
 		}
-		if skipped(entry.Name()) {
+		if watch.Ignored(entry.Name()) {
 			continue
 		}
 		file, child := filepath.Join(dir, entry.Name()), path.Join(name, entry.Name())
@@ -156,7 +157,7 @@ func (c *collector) addArchive(archive *tar.Reader) error {
 		name := entryName(header.Name)
 		taken := wanted(name) || bundle.IsSignaturesFile(name)
 		switch err = c.countEntry(); {
-		case err != nil, !taken, header.Typeflag == tar.TypeDir, slices.ContainsFunc(strings.Split(name, "/"), skipped):
+		case err != nil, !taken, header.Typeflag == tar.TypeDir, slices.ContainsFunc(strings.Split(name, "/"), watch.Ignored):
 		case header.Typeflag == tar.TypeReg:
 			err = c.add(name, archive)
 		default:

@@ -46,7 +46,7 @@ func (t Trust) check(source string, c *collector) error {
 	case t.Key == nil && (t.SkipVerify || !signed):
 		return nil
 	case t.Key == nil:
-		return errors.New("they are signed, and there is no key to check them with: run berth policy load with --verification-key FILE or --skip-verify")
+		return errors.New("they are signed, and there is no key to check them with: give --verification-key FILE or --skip-verify")
 	case !signed:
 		return errors.New("a key is given, but they are not signed: there is no .signatures.json")
 	}

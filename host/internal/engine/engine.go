@@ -25,6 +25,7 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/journal"
 	"github.com/berth-scheduler/berth/host/internal/strategy"
 	"github.com/berth-scheduler/berth/host/internal/view"
+	"github.com/berth-scheduler/berth/host/policy"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -49,6 +50,7 @@ type Options struct {
 	NewAdminToken    bool
 	PolicyDir        string
 	PolicyAudit      bool
+	PolicyTrust      policy.Trust
 	PluginDir        string
 	Strategies       []api.UseStrategy
 	Builtins         []sdk.Definition
@@ -161,6 +163,8 @@ func (o *Options) check() error {
 		return api.ErrInvalid.Errorf("the local provider keeps its hosts on one server, so it cannot be used with a shared store")
 	case o.PolicyAudit && o.PolicyDir == "":
 		return api.ErrInvalid.Errorf("audit mode is a setting of the policy folder, and none is given")
+	case o.PolicyTrust.Key != nil && o.PolicyDir == "":
+		return api.ErrInvalid.Errorf("a verification key is a setting of the policy folder, and none is given")
 	}
 	return nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/engine/state"
 	"github.com/berth-scheduler/berth/host/internal/gate"
 	"github.com/berth-scheduler/berth/host/internal/record"
-	"github.com/berth-scheduler/berth/host/policy"
 )
 
 func (s service) Policies(ctx context.Context) (api.PolicyStatus, error) {
@@ -84,7 +83,7 @@ type policySync struct {
 }
 
 func (p *policySync) read() (*state.Policy, error) {
-	set, err := policy.Read(p.opts.PolicyDir)
+	set, err := p.opts.PolicyTrust.Read(p.opts.PolicyDir)
 	if err != nil {
 		return nil, err
 	}

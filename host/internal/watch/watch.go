@@ -46,8 +46,9 @@ func Folder(ctx context.Context, dir string, settled func()) error {
 }
 
 // Ignored reports whether a name is hidden, or an editor's backup or temporary file.
+// The signature of a set of policies is hidden, and counts all the same.
 func Ignored(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasSuffix(name, "~")
+	return strings.HasPrefix(name, ".") && name != ".signatures.json" || strings.HasPrefix(name, "#") || strings.HasSuffix(name, "~")
 }
 
 type watcher struct {

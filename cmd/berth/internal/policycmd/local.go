@@ -20,9 +20,9 @@ input field, unused package and malformed setting, and then exits 1.`,
 		Example: "  berth policy check policies/",
 		Args:    cli.Args("DIR|BUNDLE"),
 	}
-	format, source := cli.OutputFlag(cmd), sourceFlags(cmd)
+	format, source := cli.OutputFlag(cmd), cli.SignatureFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		set, err := source.read(args[0])
+		set, err := source.Read(args[0])
 		if err != nil {
 			return err
 		}
@@ -48,14 +48,14 @@ exact arithmetic that the server has. It exits 1 if a test fails.`,
   berth policy test policies/ --run quota -v`,
 		Args: cli.Args("DIR|BUNDLE"),
 	}
-	format, source := cli.OutputFlag(cmd), sourceFlags(cmd)
+	format, source := cli.OutputFlag(cmd), cli.SignatureFlags(cmd)
 	match := cmd.Flags().String("run", "", "run only the tests whose names match this `regexp`")
 	verbose := cmd.Flags().BoolP("verbose", "v", false, "list the tests that pass too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if _, err := regexp.Compile(*match); err != nil {
 			return cli.Usagef("--run: %w", err)
 		}
-		set, err := source.read(args[0])
+		set, err := source.Read(args[0])
 		if err != nil {
 			return err
 		}

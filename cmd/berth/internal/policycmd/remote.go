@@ -26,7 +26,7 @@ asked about a load, so none can lock an admin out.`,
 		Args: cli.Args("[DIR|BUNDLE]"),
 	}
 	cli.Connect(cmd)
-	format, source := cli.OutputFlag(cmd), sourceFlags(cmd)
+	format, source := cli.OutputFlag(cmd), cli.SignatureFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "list the present objects and placements that the set would deny, and change nothing")
 	audit := cmd.Flags().Bool("audit", false, "record denials and turn them into warnings")
 	clearAll := cmd.Flags().Bool("clear", false, "remove every policy")
@@ -54,7 +54,7 @@ asked about a load, so none can lock an admin out.`,
 	return cmd
 }
 
-func setToLoad(source *source, args []string, clearAll, audit bool) (api.PolicySet, error) {
+func setToLoad(source *cli.PolicySource, args []string, clearAll, audit bool) (api.PolicySet, error) {
 	switch {
 	case clearAll && (len(args) > 0 || audit):
 		return api.PolicySet{}, cli.Usagef("--clear takes neither policies nor --audit")
@@ -63,7 +63,7 @@ func setToLoad(source *source, args []string, clearAll, audit bool) (api.PolicyS
 	case len(args) == 0:
 		return api.PolicySet{}, cli.Usagef("name a folder or a bundle, or give --clear to remove every policy")
 	}
-	set, err := source.read(args[0])
+	set, err := source.Read(args[0])
 	set.Audit = audit
 	return set, err
 }

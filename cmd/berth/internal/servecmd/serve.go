@@ -67,6 +67,9 @@ func (s *settings) run(cmd *cobra.Command) (err error) {
 	if s.Strategies, err = cli.Strategies(cmd.Context(), s.strategies); err != nil {
 		return err
 	}
+	if s.PolicyTrust, err = s.policySource.Trust(); err != nil {
+		return err
+	}
 	if s.Providers, err = parseProviders(s.providers, s.providerTimeout); err != nil {
 		return err
 	}

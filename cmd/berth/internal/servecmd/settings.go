@@ -28,6 +28,7 @@ type settings struct {
 	certFile, keyFile string
 	files, strategies []string
 	providers         []string
+	policySource      *cli.PolicySource
 	providerTimeout   time.Duration
 	clusterURLs       []string
 	store             storeSettings
@@ -54,6 +55,7 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 	cli.FilesFlag(cmd, &s.files)
 	flags.StringVar(&s.PolicyDir, "policy", "", "a `folder` of Rego policies, reloaded when it changes")
 	flags.BoolVar(&s.PolicyAudit, "policy-audit", false, "record what the policies would deny, and deny nothing")
+	s.policySource = cli.SignatureFlags(cmd)
 	flags.StringArrayVar(&s.strategies, "strategy", nil, "`ROLE=NAME` or ROLE=FILE.wasm, for the default pool; may repeat")
 	flags.StringVar(&s.PluginDir, "plugins", "", "the only `folder` from which strategies may start as processes")
 	flags.StringArrayVar(&s.providers, "provider", nil, "`NAME=EXECUTABLE` that supplies hosts, or local for agents on this machine; may repeat")

@@ -19,6 +19,7 @@ import (
 type comparison struct {
 	*workload
 	strategies, policies, checks []string
+	policySource                 *cli.PolicySource
 	html                         string
 	opts                         compare.Options
 	format                       *cli.Format
@@ -46,6 +47,7 @@ of the files; in the others, jobs of one priority that arrive close together tra
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.strategies, "strategy", nil, "a contender: `[ROLE=]NAME` or FILE.wasm, several roles with commas, or "+asWritten+"; may repeat")
 	flags.StringArrayVar(&c.policies, "policy", nil, "a contender: a `folder` of Rego, a file, a bundle, or "+noPolicy+"; may repeat")
+	c.policySource = cli.SignatureFlags(cmd)
 	flags.StringArrayVar(&c.checks, "fail-if", nil, "a `condition`, such as 'pending > 0' or 'allocated.gpu < baseline - 0.5%'; may repeat")
 	flags.StringVar(&c.html, "html", "", "also write a report with plots to this `file`")
 	flags.IntVar(&c.opts.Seeds, "seeds", compare.DefaultSeeds, "the `number` of orders of arrival to try")
@@ -100,7 +102,7 @@ func (c *comparison) prepare(cmd *cobra.Command) (err error) {
 		}
 	}
 	c.opts.Sim = c.options(cmd)
-	c.opts.Contenders, err = contenders(cmd.Context(), c.strategies, c.policies)
+	c.opts.Contenders, err = contenders(cmd.Context(), c.strategies, c.policies, c.policySource)
 	return err
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/compare"
-	"github.com/berth-scheduler/berth/host/policy"
 	"github.com/berth-scheduler/berth/plugins"
 	"github.com/berth-scheduler/berth/sdk"
 )
@@ -22,7 +21,7 @@ const (
 )
 
 // contenders pairs each value of --strategy with each of --policy. A lone one is set against having none.
-func contenders(ctx context.Context, strategies, policies []string) (all []compare.Contender, err error) {
+func contenders(ctx context.Context, strategies, policies []string, source *cli.PolicySource) (all []compare.Contender, err error) {
 	switch {
 	case len(strategies)+len(policies) == 0:
 		return nil, cli.Usagef("nothing to compare: give --strategy or --policy, once for each contender")
@@ -37,7 +36,7 @@ func contenders(ctx context.Context, strategies, policies []string) (all []compa
 		if path == noPolicy {
 			continue
 		}
-		if sets[i], err = policy.Read(path); err != nil {
+		if sets[i], err = source.Read(path); err != nil {
 			return nil, err
 		}
 	}

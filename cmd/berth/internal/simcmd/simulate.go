@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/cmd/berth/internal/cli"
-	"github.com/berth-scheduler/berth/host/policy"
 	"github.com/berth-scheduler/berth/host/sim"
 	"github.com/berth-scheduler/berth/plugins"
 )
@@ -37,6 +36,7 @@ job's duration. A refused object is a result, and the exit status stays 0.`,
 	workload := workloadFlags(cmd)
 	flags.StringArrayVar(&strategies, "strategy", nil, "fill a role in every pool: `ROLE=NAME` or ROLE=FILE.wasm; may repeat")
 	flags.StringVar(&policyPath, "policy", "", "a `folder` of Rego, one .rego file or a bundle")
+	policies := cli.SignatureFlags(cmd)
 	cli.CompleteFlag(cmd, "strategy", completeShipped)
 	format := cli.OutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -45,7 +45,7 @@ job's duration. A refused object is a result, and the exit status stays 0.`,
 			return err
 		}
 		if flags.Changed("policy") {
-			if opts.Policies, err = policy.Read(policyPath); err != nil {
+			if opts.Policies, err = policies.Read(policyPath); err != nil {
 				return err
 			}
 		}
