@@ -2,13 +2,15 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"iter"
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/rest"
@@ -71,12 +73,12 @@ func (s *stream) read(ctx context.Context) error {
 	defer resp.Body.Close()
 	defer func() { s.broke = time.Now() }()
 
-	for lines := json.NewDecoder(watchedReader{resp.Body, func() { cancel(errSilent) }}); ; {
+	for lines := jsontext.NewDecoder(watchedReader{resp.Body, func() { cancel(errSilent) }}); ; {
 		var line struct {
 			api.Event
 			rest.StreamEnd
 		}
-		switch err := lines.Decode(&line); {
+		switch err := json.UnmarshalDecode(lines, &line); {
 		case errors.Is(err, io.EOF) && !s.q.Follow:
 			return nil
 		case err != nil:

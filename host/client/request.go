@@ -68,6 +68,7 @@ func call[Answer any](ctx context.Context, c *Client, req request) (answer Answe
 	defer resp.Body.Close()
 	text, err := io.ReadAll(resp.Body)
 	if err == nil && resp.StatusCode != http.StatusNoContent {
+		// It reads a large page in half the time of encoding/json.
 		err = fastjson.Unmarshal(text, &answer)
 	}
 	if err != nil {

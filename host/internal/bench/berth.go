@@ -25,6 +25,8 @@ type berth interface {
 	api.Service
 	Backup(context.Context) ([]byte, error)
 	scrape(context.Context) error
+	adminToken() string
+	agent(secret string) (api.AgentService, error)
 	start(context.Context) error
 	stop() error
 }
@@ -51,7 +53,8 @@ func furnish(l *lab, dir string) (data, provider string, err error) {
 
 type embedded struct {
 	*host.Berth
-	opts host.Options
+	opts  host.Options
+	token string
 }
 
 func embed(ctx context.Context, l *lab, dir string) (berth, error) {
@@ -66,9 +69,16 @@ func embed(ctx context.Context, l *lab, dir string) (berth, error) {
 func (e *embedded) start(ctx context.Context) error {
 	opened, err := host.Open(ctx, e.opts)
 	if err == nil {
-		e.Berth = opened
+		e.Berth, e.token = opened, readIn(e.opts.Data, host.AdminTokenFile)
 	}
 	return err
+}
+
+func (e *embedded) adminToken() string { return e.token }
+
+func (e *embedded) agent(secret string) (api.AgentService, error) {
+	session, err := e.Authenticate(secret)
+	return e.AsAgent(session), err
 }
 
 func (e *embedded) stop() error { return e.Close() }
@@ -126,21 +136,30 @@ func (s *served) start(ctx context.Context) (err error) {
 		close(exited)
 	}()
 	s.process, s.exited = cmd.Process, exited
-	for s.url = ""; s.url == ""; s.url = s.read("server.url") {
+	for s.url = ""; s.url == ""; s.url = readIn(s.data, "server.url") {
 		select {
 		case err := <-exited:
 			return errors.Join(errors.New("the server did not start"), err)
 		case <-time.After(time.Millisecond):
 		}
 	}
-	s.token = s.read(host.AdminTokenFile)
+	s.token = readIn(s.data, host.AdminTokenFile)
 	s.Client, err = client.New(client.Options{Server: s.url, Token: s.token})
 	return err
 }
 
-// read gives "" for a file that the data folder does not have yet.
-func (s *served) read(name string) string {
-	content, _ := os.ReadFile(filepath.Join(s.data, name))
+func (s *served) adminToken() string { return s.token }
+
+func (s *served) agent(secret string) (api.AgentService, error) {
+	if secret == s.token {
+		return s.Client, nil
+	}
+	return client.New(client.Options{Server: s.url, Token: secret})
+}
+
+// readIn gives "" for a file that the folder does not have yet.
+func readIn(dir, name string) string {
+	content, _ := os.ReadFile(filepath.Join(dir, name))
 	return string(bytes.TrimSpace(content))
 }
 

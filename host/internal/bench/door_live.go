@@ -100,7 +100,7 @@ func timeOf(work func() error) (time.Duration, error) {
 	return time.Since(start), err
 }
 
-func canCall(a act) bool { return a.call != nil || a.writes() || a.untimed }
+func canCall(a act) bool { return a.call != nil || a.writes() }
 
 func perform(ctx context.Context, b berth, a act) (time.Duration, error) {
 	return timeOf(func() error {

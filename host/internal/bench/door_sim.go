@@ -12,7 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/host/sim"
 )
 
-func canSimulate(a act) bool { return a.writes() || a.untimed && a.call == nil }
+func canSimulate(a act) bool { return a.writes() }
 
 // A timetable is a scene as one simulation, in which each act has an instant of its own.
 type timetable struct {

@@ -75,6 +75,7 @@ func (m *matrix) add(name, unit string, growth, value float64) {
 // With no step to judge, it has the last value.
 func (m *matrix) figures() (figures []figure) {
 	for _, row := range m.rows {
+		row.rescale()
 		f := figure{name: row.name, value: row.values[len(row.values)-1], unit: row.unit}
 		if worst := m.worstGrowth(row.values); worst > 0 {
 			f = figure{name: row.name, value: worst, unit: "x", target: atMost(row.growth)}
@@ -89,6 +90,16 @@ func (m *matrix) figures() (figures []figure) {
 		figures = append(figures, f)
 	}
 	return figures
+}
+
+// rescale gives a row of short times in microseconds.
+func (r *matrixRow) rescale() {
+	if r.unit == "ms" && slices.Max(r.values) < 1 {
+		r.unit = "µs"
+		for i := range r.values {
+			r.values[i] *= 1000
+		}
+	}
 }
 
 func (m *matrix) worstGrowth(values []float64) (worst float64) {

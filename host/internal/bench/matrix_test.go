@@ -15,7 +15,7 @@ func TestMatrixJudgesTheWorstTenfoldStep(t *testing.T) {
 	for _, value := range []float64{0.001, 2, 3, 27} {
 		m.add("steep", "ms", flat, value)
 	}
-	m.add("cut short", "µs", linear, 7)
+	m.add("cut short", "ms", linear, 0.007)
 	figures := m.figures()
 	assert.Equal(t, "steep 3 x at most 2 MISSED 0.001 2 3 27 ms on 10/1k/10k/1000k hosts", strings.Join(strings.Fields(figures[0].row()), " "))
 	assert.Equal(t, figure{name: "cut short", value: 7, unit: "µs", note: "on 10 hosts"}, figures[1])

@@ -119,13 +119,14 @@ func (c *crowd) undergo(o ordeal, prefix string) trial {
 	tasks := min(o.tasks(c.hosts), requestsOfSmallFleet*c.hosts)
 	arrivals := o.arrivals(prefix, tasks, c.hosts, c.random)
 	t := trial{name: o.name, growth: o.growth, perPlacement: true, places: min(tasks/2, c.hosts)}
-	t.acts = append(t.acts, applying(o.stuck()...).aside())
 	for batch := range slices.Chunk(arrivals, min(c.hosts, flushEvery) / *arrivals[0].Count) {
 		request := applying(batch...)
 		request.remove = c.replaceWith(batch)
 		t.acts = append(t.acts, request)
 	}
-	t.acts = append(t.acts, deleting(o.stuck()...).aside())
+	if stuck := o.stuck(); len(stuck) > 0 {
+		return t.with(objects(stuck)...)
+	}
 	return t
 }
 

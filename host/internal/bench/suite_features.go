@@ -41,7 +41,7 @@ func (t tour) scene() scene {
 	},
 		t.hostTrials(), jobTrials(), t.readTrials(), t.reservationTrials(), appTrials(), autoscalingTrials(),
 		strategyTrials(), policyTrials(), t.fleetTrials(), t.wideJobTrials(), t.simulationTrials(),
-		t.provisioningTrials(), t.preemptionTrials(), t.closingTrials())
+		t.provisioningTrials(), t.preemptionTrials(), t.agentTrials(), t.closingTrials())
 }
 
 // repeated is a trial of one object. In each round one act is timed, and some tasks are placed.
@@ -71,10 +71,16 @@ func sweeping(name string, rounds int, a act) trial {
 	return quick(name, a).overFleet(rounds)
 }
 
-// between adds an act before a trial and one after it.
-func (t trial) between(before, after act) trial {
-	t.acts, t.last = slices.Insert(t.acts, 0, before.aside()), append(t.last, after.aside())
+// after puts acts, which are not timed, before a trial.
+func (t trial) after(first ...act) trial {
+	t.acts = append(prepare(first...).acts, t.acts...)
 	return t
+}
+
+// between also adds one behind it.
+func (t trial) between(first, last act) trial {
+	t.last = append(t.last, last.aside())
+	return t.after(first)
 }
 
 // with has objects exist for the length of a trial.

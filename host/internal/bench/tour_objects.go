@@ -54,6 +54,7 @@ func jobTrials() []trial {
 	}}
 	return []trial{
 		submitting("submit a job", one),
+		racingClients(),
 		submitting("submit a gang of 10", edited(ten, func(j *api.Job) { j.Gang = true })),
 		submitting("submit 10 tasks, one to a host", edited(ten, func(j *api.Job) { j.MaxPerHost, j.Size = 1, api.Resources{api.Memory: api.Mi} })).aboutSome(),
 		submitting("submit 10 tasks spread over racks", edited(ten, func(j *api.Job) { j.Spread = &api.Spread{Label: "rack"} })).aboutSome(),

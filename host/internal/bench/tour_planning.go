@@ -67,7 +67,7 @@ func autoscalingTrials() []trial {
 		submitting("submit an autoscaled job", web),
 		quick("report usage", report(0)).with(web),
 		quick("suggest a size", suggest.typed("suggest", web.Name)).
-			between(report(0), act{}).between(report(1), act{}).with(web).between(applying(eager), applying(scoredBy(wasmScorer))),
+			after(report(0), report(1)).with(web).between(applying(eager), applying(scoredBy(wasmScorer))),
 	}
 }
 
@@ -95,5 +95,5 @@ func (t tour) preemptionTrials() []trial {
 	urgent := &api.Job{Name: "urgent", Count: new(1), Size: cores(32), Priority: 1}
 	return []trial{repeated("preempt a task in a full fleet", 2, func(int) []act {
 		return []act{applying(urgent).until(allPlaced(urgent)), deleting(urgent).aside()}
-	}).between(applying(filler), act{})}
+	}).after(applying(filler))}
 }

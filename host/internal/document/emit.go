@@ -76,13 +76,22 @@ func appendInline(out []byte, n *tree.Node) []byte {
 }
 
 var (
-	// plainText is a word, or a size or duration: text to every version of YAML.
-	plainText = regexp.MustCompile(`^(?:[A-Za-z][\w./-]*|(?:[\d.]+(?:[KMGTP]i?|[hmsk]|ms))+)$`)
-	reserved  = []string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+	measure  = regexp.MustCompile(`^(?:[\d.]+(?:[KMGTP]i?|[hmsk]|ms))+$`)
+	reserved = []string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 )
 
+// isPlain holds for a word, a size or a duration, which are text to every version of YAML.
+func isPlain(text string) bool {
+	letter := func(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+	if text == "" || !letter(rune(text[0])) {
+		return measure.MatchString(text)
+	}
+	return !strings.ContainsFunc(text, func(r rune) bool { return !letter(r) && !strings.ContainsRune("0123456789_./-", r) }) &&
+		!slices.ContainsFunc(reserved, func(word string) bool { return strings.EqualFold(word, text) })
+}
+
 func appendString(out []byte, text string) []byte {
-	if plainText.MatchString(text) && !slices.ContainsFunc(reserved, func(word string) bool { return strings.EqualFold(word, text) }) {
+	if isPlain(text) {
 		return append(out, text...)
 	}
 	// Go's escapes are a subset of YAML's.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/core"
 	"github.com/berth-scheduler/berth/host/internal/engine/access"
 	"github.com/berth-scheduler/berth/host/internal/engine/state"
 	"github.com/berth-scheduler/berth/host/internal/record"
@@ -47,12 +48,6 @@ func (s service) ReportUsage(ctx context.Context, samples []api.Sample) (receipt
 	return receipt, err
 }
 
-func (s service) Advise(ctx context.Context, job string) (advice *api.Advice, err error) {
-	err = s.enter(s.writes, func(r *run) error {
-		return r.do(ctx, func(st *state.State) (err error) {
-			advice, err = st.Core.Advise(job)
-			return err
-		})
-	})
-	return advice, err
+func (s service) Advise(ctx context.Context, job string) (*api.Advice, error) {
+	return ask(ctx, s, (*core.Core).Advise, job)
 }

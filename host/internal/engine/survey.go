@@ -36,10 +36,7 @@ func NewSurvey(ctx context.Context, of api.Service) (*Survey, error) {
 
 // Candidates lists, by name, what each name would put into a role.
 func (s *Survey) Candidates(role api.Role) (versions []api.StrategyVersion) {
-	named := map[string]api.StrategyVersion{}
-	for name, def := range s.engine.shipped {
-		named[name] = api.StrategyVersion{Name: name, Role: def.Role, Runtime: api.RuntimeBuiltin, Source: name, Version: def.Version}
-	}
+	named := s.engine.shipped.Versions()
 	for stored := range s.engine.view.StrategyRecords() {
 		named[stored.Spec.Name] = stored.Version
 	}

@@ -20,6 +20,25 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/plugintest"
 )
 
+const zones = 3
+
+// fleet is hosts whose names begin with their zone.
+func fleet(hosts int) (objects []api.Object) {
+	for i := range hosts {
+		objects = append(objects, &api.Host{
+			Name: fmt.Sprintf("%d-%d", i%zones, i), Labels: api.Labels{"zone": fmt.Sprint(i % zones)},
+			Capacity: api.Resources{api.CPU: api.Quantity(64+32*(i%4)) * api.One, api.Memory: 512 * api.Gi},
+		})
+	}
+	return objects
+}
+
+// p99 is in milliseconds.
+func p99(times []time.Duration) float64 {
+	slices.Sort(times)
+	return times[len(times)*99/100].Seconds() * 1000
+}
+
 // swapper has a strategy in each runtime to swap between. It has no disk, whose
 // write buffers would hide a leak in the heap.
 type swapper struct {

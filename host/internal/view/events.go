@@ -64,9 +64,7 @@ func (v *View) stream(ctx context.Context, q api.EventQuery, send func(api.Event
 			return api.ErrGone.Errorf("event %d has not happened here, the last is %d: list again, and follow from the list's seq", after, last)
 		}
 		for _, e := range events[after-before:] {
-			if e.Task != nil {
-				e.Task = copyTask(*e.Task)
-			}
+			e.Task = e.Task.Clone()
 			if err := ctx.Err(); err != nil || !send(e) {
 				return err
 			}

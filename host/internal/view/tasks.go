@@ -148,13 +148,5 @@ func (f foundTask) show() *api.Task {
 	if f.record == nil {
 		return &api.Task{Job: f.job, Index: f.index, State: api.TaskPending, Devices: []int{}}
 	}
-	return copyTask(f.record.Task)
-}
-
-func copyTask(t api.Task) *api.Task {
-	t.Devices = append([]int{}, t.Devices...)
-	if t.ExitCode != nil {
-		t.ExitCode = new(*t.ExitCode)
-	}
-	return &t
+	return f.record.Clone()
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -174,7 +175,13 @@ func writeTask(w io.Writer, explained api.TaskExplanation) error {
 	return table.Flush(w)
 }
 
-func score(value float64) string { return strconv.FormatFloat(value+0, 'g', 7, 64) }
+// score has seven digits, or all the whole ones of a large number that is still exact.
+func score(value float64) string {
+	if size := math.Abs(value); size >= 1e6 && size < 1e15 {
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(value+0, 'g', 7, 64)
+}
 
 func writeWaiting(w io.Writer, waiting *api.Waiting) error {
 	if waiting == nil {

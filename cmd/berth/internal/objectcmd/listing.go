@@ -100,7 +100,7 @@ func fetcher[T any](
 }
 
 func hostRow(h *api.Host) []string {
-	row := []string{h.Name, h.Pool, strconv.Itoa(h.Status.Tasks), "", "", "", "", hostState(h), labelText(h.Labels)}
+	row := []string{h.Name, h.Pool, strconv.Itoa(h.Status.Tasks), "", "", "", "", hostState(h), abridged(labelText(h.Labels))}
 	var others []string
 	for _, name := range api.ResourceNames(h.Capacity) {
 		used := share(name, api.Total{}.Add(h.Status.Allocated[name], 1), api.Total{}.Add(h.Capacity[name], 1))
@@ -110,7 +110,7 @@ func hostRow(h *api.Host) []string {
 			others = append(others, name+"="+used)
 		}
 	}
-	row[6] = strings.Join(others, ",")
+	row[6] = abridged(strings.Join(others, ","))
 	return row
 }
 
@@ -156,9 +156,22 @@ func labelText[K, V ~string](labels map[K]V) string {
 	return strings.Join(pairs, ",")
 }
 
+// abridged keeps the items of a list with commas that fit a table's cell, and at least one.
+func abridged(list string) string {
+	const width = 80
+	if len(list) <= width {
+		return list
+	}
+	end := max(strings.LastIndexByte(list[:width], ','), strings.IndexByte(list, ','))
+	if end < 0 {
+		return list
+	}
+	return list[:end] + " +" + strconv.Itoa(strings.Count(list[end:], ",")) + " more"
+}
+
 func jobRow(j *api.Job) []string {
 	return []string{
-		j.Name, j.Pool, j.Owner, strconv.Itoa(j.Priority), j.Size.String(), strconv.Itoa(*j.Count),
+		j.Name, j.Pool, j.Owner, strconv.Itoa(j.Priority), abridged(j.Size.String()), strconv.Itoa(*j.Count),
 		cli.TaskCounts(*j.Status), cli.Age(j.Status.Created),
 	}
 }

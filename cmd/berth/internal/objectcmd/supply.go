@@ -20,7 +20,7 @@ func flavorRow(f *api.Flavor) []string {
 	if f.Slots > 0 {
 		slots = strconv.Itoa(f.Slots)
 	}
-	return []string{f.Name, f.Size.String(), price, slots, labelText(f.Labels)}
+	return []string{f.Name, abridged(f.Size.String()), price, slots, abridged(labelText(f.Labels))}
 }
 
 type flavorReport struct {

@@ -33,6 +33,15 @@ func (s Shipped) Definitions() []sdk.Definition {
 	return slices.SortedFunc(maps.Values(s), func(a, b sdk.Definition) int { return strings.Compare(a.Name, b.Name) })
 }
 
+// Versions has, by name, what each would put into its role.
+func (s Shipped) Versions() map[string]api.StrategyVersion {
+	versions := make(map[string]api.StrategyVersion, len(s))
+	for name, def := range s {
+		versions[name] = shippedVersion(def)
+	}
+	return versions
+}
+
 func shippedVersion(def sdk.Definition) api.StrategyVersion {
 	return api.StrategyVersion{Name: def.Name, Role: def.Role, Runtime: api.RuntimeBuiltin, Source: def.Name, Version: def.Version}
 }

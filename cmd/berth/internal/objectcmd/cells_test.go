@@ -1,0 +1,27 @@
+package objectcmd
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestAbridged(t *testing.T) {
+	long := strings.Repeat("x", 90)
+	for list, want := range map[string]string{
+		"a=1,b=2":              "a=1,b=2",
+		"a=1,b=2,c=" + long:    "a=1,b=2 +1 more",
+		long:                   long,
+		long + ",a=1,b=2":      long + " +2 more",
+		"a=1," + long + ",b=2": "a=1 +2 more",
+	} {
+		assert.Equal(t, want, abridged(list))
+	}
+}
+
+func TestScore(t *testing.T) {
+	for value, want := range map[float64]string{546.56712: "546.5671", -390625000.25: "-390625000", 6.8e20: "6.8e+20"} {
+		assert.Equal(t, want, score(value))
+	}
+}
