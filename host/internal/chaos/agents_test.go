@@ -9,7 +9,7 @@ import (
 )
 
 func (w *world) joinAgent(d dice) {
-	name, _ := existing(d, w.seen.hosts, nil)
+	name, _ := existing(d, w.seen.Hosts, nil)
 	w.join(name)
 }
 
@@ -23,7 +23,7 @@ func (w *world) join(name string) {
 }
 
 func (w *world) loseAgent(d dice) {
-	switch name, host := existing(d, w.seen.hosts, func(h *record.Host) bool { return h.Agent }); {
+	switch name, host := existing(d, w.seen.Hosts, func(h *record.Host) bool { return h.Agent }); {
 	case host == nil:
 	case host.Down:
 		w.tell("hear", name)
@@ -91,7 +91,7 @@ func (w *world) checkOrders(batch *record.Batch) {
 		orders, err := w.core.Assignments(name)
 		noError(err)
 		told[name] = orders
-		must(len(orders) == w.seen.hosts[name].Status.Tasks, "%s has %d orders for its tasks", name, len(orders))
+		must(len(orders) == w.seen.Hosts[name].Status.Tasks, "%s has %d orders for its tasks", name, len(orders))
 		woken := slices.ContainsFunc(batch.Hosts, func(e record.Entry[record.Host]) bool { return e.Key == name })
 		for _, old := range w.orders[name] {
 			at := slices.IndexFunc(orders, func(o api.Assignment) bool { return o.Allocation == old.Allocation })

@@ -54,7 +54,7 @@ func (w *world) sendCall(dice) {
 	}
 	w.tell("call", call.Op, call.Lease.Host)
 	w.cloud.calls = append(w.cloud.calls, call)
-	stored := w.seen.leases[call.Lease.Host]
+	stored := w.seen.Leases[call.Lease.Host]
 	must(stored != nil && stored.Stage == call.Lease.Stage, "a call about %s is made before it is recorded", call.Lease.Host)
 	must(call.Op != provision.OpRelease || len(w.seen.tenants()[stored.Host]) == 0, "%s is released with a task on it", stored.Host)
 }
@@ -106,7 +106,7 @@ func (w *world) supply(dice) {
 	w.pass(2*second, false)
 	w.answerAll()
 	for _, machine := range w.cloud.listing() {
-		if host := w.seen.hosts[machine.Host]; host != nil && !host.Agent && w.cloud.machines[machine].State == provision.Running {
+		if host := w.seen.Hosts[machine.Host]; host != nil && !host.Agent && w.cloud.machines[machine].State == provision.Running {
 			w.join(machine.Host)
 		}
 	}

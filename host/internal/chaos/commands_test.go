@@ -74,7 +74,7 @@ func (w *world) put(given api.Object) {
 }
 
 func (w *world) editJob(d dice) {
-	_, stored := existing(d, w.seen.jobs, nil)
+	_, stored := existing(d, w.seen.Jobs, nil)
 	if stored == nil {
 		return
 	}
@@ -88,7 +88,7 @@ func (w *world) editJob(d dice) {
 }
 
 func (w *world) changeHost(d dice) {
-	name, host := existing(d, w.seen.hosts, nil)
+	name, host := existing(d, w.seen.Hosts, nil)
 	if host == nil {
 		return
 	}
@@ -123,12 +123,12 @@ func (w *world) remove(kind api.Kind, name string, force bool) {
 }
 
 func (w *world) deleteJob(d dice) {
-	name, _ := existing(d, w.seen.jobs, nil)
+	name, _ := existing(d, w.seen.Jobs, nil)
 	w.remove(api.KindJob, name, false)
 }
 
 func (w *world) deleteOther(d dice) {
-	host, _ := existing(d, w.seen.hosts, nil)
+	host, _ := existing(d, w.seen.Hosts, nil)
 	ref := one(d, api.Ref{Kind: api.KindHost, Name: host}, api.Ref{Kind: api.KindHost, Name: host}, api.Ref{Kind: api.KindPool, Name: "other"},
 		api.Ref{Kind: api.KindApp, Name: d.name("a", 2)}, api.Ref{Kind: api.KindFlavor, Name: d.name("f", 3)}, api.Ref{Kind: api.KindReservation, Name: d.name("r", 3)})
 	w.remove(ref.Kind, ref.Name, !d.chance(3))
@@ -153,18 +153,18 @@ func (w *world) autoscale(d dice) {
 
 func (w *world) explain(d dice) {
 	w.tell("explain")
-	for name, job := range w.seen.jobs {
+	for name, job := range w.seen.Jobs {
 		_, err := w.core.Explain(name, -1)
 		if noError(err); job.Spec.Autoscale != nil {
 			_, _ = w.core.Advise(name)
 		}
 	}
 	_, _ = w.core.Explain(d.name("j", 14), d.IntN(3))
-	for name := range w.seen.apps {
+	for name := range w.seen.Apps {
 		_, err := w.core.ExplainApp(name)
 		noError(err)
 	}
-	for name := range w.seen.pools {
+	for name := range w.seen.Pools {
 		_, err := w.core.ExplainPool(name)
 		noError(err)
 	}

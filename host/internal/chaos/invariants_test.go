@@ -9,22 +9,23 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/host/internal/reservation"
+	"github.com/berth-scheduler/berth/host/internal/statetest"
 )
 
 // checkState has what holds after every batch.
 func (w *world) checkState() {
 	l, pools := w.seen, map[string]*api.PoolStatus{}
-	for name := range l.pools {
+	for name := range l.Pools {
 		pools[name] = &api.PoolStatus{}
 	}
 	for name, counts := range l.countTasks() {
-		job := l.jobs[name]
+		job := l.Jobs[name]
 		checkJob(job, counts)
 		pool := pools[job.Spec.Pool]
 		pool.Jobs, pool.Pending = pool.Jobs+1, pool.Pending+job.Status.Pending
 	}
 	tenants, allocations := l.tenants(), map[uint64]bool{}
-	for name, host := range l.hosts {
+	for name, host := range l.Hosts {
 		l.checkHost(host, tenants[name])
 		pools[host.Spec.Pool].Hosts++
 		for _, t := range tenants[name] {
@@ -33,26 +34,26 @@ func (w *world) checkState() {
 		}
 	}
 	for name, want := range pools {
-		got := l.pools[name].Status
+		got := l.Pools[name].Status
 		must(got.Jobs == want.Jobs && got.Pending == want.Pending && got.Hosts == want.Hosts, "pool %s counts %+v, and has %+v", name, got, *want)
 	}
 	for _, machine := range w.cloud.listing() {
-		must(!w.cloud.made[machine] || l.leases[machine.Host] != nil, "%s runs at the provider, and is forgotten", machine.Host)
+		must(!w.cloud.made[machine] || l.Leases[machine.Host] != nil, "%s runs at the provider, and is forgotten", machine.Host)
 	}
 }
 
 func (l *ledger) countTasks() map[string]map[api.TaskState]int {
 	counts := map[string]map[api.TaskState]int{}
-	for name, job := range l.jobs {
+	for name, job := range l.Jobs {
 		counts[name] = map[api.TaskState]int{api.TaskPending: job.Tasks()}
 	}
-	for key, t := range l.tasks {
-		job := l.jobs[t.Job]
-		must(job != nil && job.ID == key.job && key.index < job.Span() && !slices.Contains(job.Holes, key.index), "%s/%d belongs to no job", t.Job, t.Index)
+	for key, t := range l.Tasks {
+		job := l.Jobs[t.Job]
+		must(job != nil && job.ID == key.Job && key.Index < job.Span() && !slices.Contains(job.Holes, key.Index), "%s/%d belongs to no job", t.Job, t.Index)
 		counts[t.Job][api.TaskPending]--
 		counts[t.Job][t.State]++
 		if holdsRoom(t) {
-			must(l.hosts[t.Host] != nil && l.hosts[t.Host].Spec.Pool == job.Spec.Pool, "%s/%d is on %s, which its pool lacks", t.Job, t.Index, t.Host)
+			must(l.Hosts[t.Host] != nil && l.Hosts[t.Host].Spec.Pool == job.Spec.Pool, "%s/%d is on %s, which its pool lacks", t.Job, t.Index, t.Host)
 			must(len(t.Devices) == int((t.Size[api.GPU]+api.One-1)/api.One), "%s/%d has the devices %v", t.Job, t.Index, t.Devices)
 		}
 	}
@@ -83,10 +84,10 @@ func (l *ledger) checkHost(host *record.Host, tenants []tenant) {
 			must(devices[device] <= api.One, "GPU %d of %s is overfull", device, name)
 		}
 	}
-	lease := l.leases[name]
+	lease := l.Leases[name]
 	must(len(tenants) == 0 || !host.Down && (lease == nil || lease.Stage == provision.Up), "%s has tasks and is not up", name)
 	for _, claim := range host.Claims {
-		must(l.jobs[claim.Job] != nil && l.jobs[claim.Job].Status.Pending > 0, "%s keeps room for %s, which does not wait", name, claim.Job)
+		must(l.Jobs[claim.Job] != nil && l.Jobs[claim.Job].Status.Pending > 0, "%s keeps room for %s, which does not wait", name, claim.Job)
 	}
 }
 
@@ -97,7 +98,7 @@ func (w *world) checkAtRest() {
 			if t.task != nil {
 				t.KillAt = t.task.KillAt
 			}
-			must(t.KillAt == 0 || t.KillAt > w.now || w.seen.hosts[name].Agent, "a task of %s outlives its deadline on %s", t.Job, name)
+			must(t.KillAt == 0 || t.KillAt > w.now || w.seen.Hosts[name].Agent, "a task of %s outlives its deadline on %s", t.Job, name)
 		}
 	}
 }
@@ -108,8 +109,8 @@ func (w *world) checkChange(before *ledger, batch *record.Batch) {
 	tenants, moves := w.seen.tenants(), movesIn(batch)
 	for name, here := range tenants {
 		for _, t := range here {
-			if t.Allocation > before.meta.LastAllocation && t.task != nil {
-				job, host := w.seen.jobs[t.Job], w.seen.hosts[name].Spec
+			if t.Allocation > before.Meta.LastAllocation && t.task != nil {
+				job, host := w.seen.Jobs[t.Job], w.seen.Hosts[name].Spec
 				w.checkFit(job.Spec, host, t, here)
 				w.seen.checkRoom(host, t, here)
 				must(!job.Spec.Gang || job.Status.Pending == 0, "gang %s is placed in part", t.Job)
@@ -131,7 +132,7 @@ func (w *world) checkChange(before *ledger, batch *record.Batch) {
 		}
 	}
 	for _, entry := range batch.Reservations {
-		if old := before.bookings[entry.Key]; entry.Value != nil && (old == nil || old.Seq != entry.Value.Seq) {
+		if old := before.Bookings[entry.Key]; entry.Value != nil && (old == nil || old.Seq != entry.Value.Seq) {
 			w.checkPlan(entry.Value)
 		}
 	}
@@ -206,7 +207,7 @@ func (l *ledger) checkApp(job *api.Job, host *api.Host, before *ledger, moves []
 // tasks and balancing, but an excess over it is no violation, and so it does not hold up mending one.
 func (l *ledger) copiesByRepair(app *api.App, moves []*api.Task) (copies api.Resources) {
 	for _, t := range moves {
-		if m := l.jobs[t.Job].Spec.Membership; m.App == app.Name && !m.ExclusivePackage && !strings.Contains(t.Reason, ": balancing ") {
+		if m := l.Jobs[t.Job].Spec.Membership; m.App == app.Name && !m.ExclusivePackage && !strings.Contains(t.Reason, ": balancing ") {
 			copies = add(copies, app.Charges()[m.Package])
 		}
 	}
@@ -215,7 +216,7 @@ func (l *ledger) copiesByRepair(app *api.App, moves []*api.Task) (copies api.Res
 
 func (l *ledger) spreadOf(app *api.App, tenants map[string][]tenant) (hosts int, total api.Resources) {
 	for name, here := range tenants {
-		if host := l.hosts[name].Spec; host.Pool == app.Pool {
+		if host := l.Hosts[name].Spec; host.Pool == app.Pool {
 			if load := l.loads(host, here)[app.Name]; load != nil {
 				hosts, total = hosts+1, add(total, load)
 			}
@@ -225,14 +226,14 @@ func (l *ledger) spreadOf(app *api.App, tenants map[string][]tenant) (hosts int,
 }
 
 func (l *ledger) checkOwnerLimit(spec *api.Job) {
-	limits := l.pools[spec.Pool].Spec.Limits
+	limits := l.Pools[spec.Pool].Spec.Limits
 	limit, own := limits[spec.Owner]
 	if !own {
 		limit = limits[api.AnyOwner]
 	}
 	var used api.Resources
-	for t := range maps.Values(l.tasks) {
-		if other := l.jobs[t.Job].Spec; holdsRoom(t) && other.Owner == spec.Owner && other.Pool == spec.Pool {
+	for t := range maps.Values(l.Tasks) {
+		if other := l.Jobs[t.Job].Spec; holdsRoom(t) && other.Owner == spec.Owner && other.Pool == spec.Pool {
 			used = add(used, t.Size)
 		}
 	}
@@ -243,22 +244,22 @@ func (l *ledger) checkOwnerLimit(spec *api.Job) {
 
 // checkWorker sees that none starts only to fall with a coordinator that was a victim already.
 func (w *world) checkWorker(before *ledger, worker *api.Task) {
-	job := w.seen.jobs[worker.Job]
+	job := w.seen.Jobs[worker.Job]
 	if job == nil || !job.Spec.Coordinator {
 		return
 	}
-	was, is := before.tasks[taskKey{job.ID, 0}], w.seen.tasks[taskKey{job.ID, 0}]
+	was, is := before.Tasks[statetest.Key(job, 0)], w.seen.Tasks[statetest.Key(job, 0)]
 	must(!isVictim(was) || !isVictim(is) || was.KillAt != is.KillAt, "a worker of %s starts under its coordinator's warning", worker.Job)
 }
 
 // checkVictim looks at a task that is first told to give way to a job.
 func (w *world) checkVictim(before *ledger, event api.Event) {
 	name, preempted := strings.CutPrefix(event.Message, "preempted by job ")
-	victim, preemptor := w.seen.jobs[event.Name], w.seen.jobs[name]
+	victim, preemptor := w.seen.Jobs[event.Name], w.seen.Jobs[name]
 	if !preempted || victim == nil || preemptor == nil {
 		return
 	}
-	if old := before.tasks[taskKey{victim.ID, event.Task.Index}]; old != nil && old.Stop != nil {
+	if old := before.Tasks[statetest.Key(victim, event.Task.Index)]; old != nil && old.Stop != nil {
 		return
 	}
 	spec := preemptor.Spec
@@ -267,7 +268,7 @@ func (w *world) checkVictim(before *ledger, event api.Event) {
 }
 
 func (l *ledger) checkOrder(name string) {
-	pool := l.pools[l.leases[name].Pool]
+	pool := l.Pools[l.Leases[name].Pool]
 	settings, hosts := pool.Spec.Provisioning, pool.Status.Hosts
 	must(hosts <= *settings.MaxHosts, "%s is bought past max_hosts", name)
 	must(settings.MaxHourlyCost == nil || pool.Status.HourlyCost <= *settings.MaxHourlyCost, "%s is bought past max_hourly_cost", name)
@@ -276,7 +277,7 @@ func (l *ledger) checkOrder(name string) {
 // checkPlan adds up the reservations that are held at each minute at which a new one is.
 func (w *world) checkPlan(accepted *reservation.Booking) {
 	var capacity api.Resources
-	for _, host := range w.seen.hosts {
+	for _, host := range w.seen.Hosts {
 		if host.Spec.Pool == accepted.Spec.Pool {
 			capacity = add(capacity, host.Spec.Capacity)
 		}
@@ -284,7 +285,7 @@ func (w *world) checkPlan(accepted *reservation.Booking) {
 	for at := w.now.Add(second); at < w.now.Add(40*minute); at = at.Add(minute) {
 		for name, own := range accepted.Most(at, at) {
 			var held api.Quantity
-			for _, b := range w.seen.bookings {
+			for _, b := range w.seen.Bookings {
 				if b.Spec.Pool == accepted.Spec.Pool {
 					held += b.Most(at, at)[name].Quantity()
 				}

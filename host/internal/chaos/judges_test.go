@@ -49,7 +49,7 @@ func (w *world) changePolicy(d dice) {
 }
 
 func (w *world) connect() {
-	for _, name := range slices.Sorted(maps.Keys(w.seen.pools)) {
+	for _, name := range slices.Sorted(maps.Keys(w.seen.Pools)) {
 		for _, role := range roles {
 			w.connectSlot(api.Slot{Pool: name, Role: role})
 		}

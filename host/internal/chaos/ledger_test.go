@@ -2,68 +2,18 @@ package chaos_test
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
-	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/record"
-	"github.com/berth-scheduler/berth/host/internal/reservation"
+	"github.com/berth-scheduler/berth/host/internal/statetest"
 )
 
 // ledger is the sum of the batches.
-type ledger struct {
-	pools    map[string]*record.Pool
-	hosts    map[string]*record.Host
-	jobs     map[string]*record.Job
-	apps     map[string]*record.App
-	demand   map[string]*record.Demand
-	bookings map[string]*reservation.Booking
-	flavors  map[string]*api.Flavor
-	leases   map[string]*provision.Lease
-	tasks    map[taskKey]*record.Task
-	meta     record.Meta
-}
+type ledger struct{ statetest.State }
 
-type taskKey struct {
-	job   uint64
-	index int
-}
+func newLedger() *ledger { return &ledger{statetest.State{Meta: &record.Meta{}}} }
 
-func newLedger() *ledger { return &ledger{tasks: map[taskKey]*record.Task{}} }
-
-// clone shares the tables, which apply replaces and never changes.
 func (l *ledger) clone() *ledger { return new(*l) }
-
-func with[R any](table map[string]*R, entries []record.Entry[R]) map[string]*R {
-	if len(entries) == 0 {
-		return table
-	}
-	next := make(map[string]*R, len(table))
-	maps.Copy(next, table)
-	for _, entry := range entries {
-		if next[entry.Key] = entry.Value; entry.Value == nil {
-			delete(next, entry.Key)
-		}
-	}
-	return next
-}
-
-func (l *ledger) apply(b *record.Batch) {
-	l.pools, l.hosts, l.jobs, l.apps = with(l.pools, b.Pools), with(l.hosts, b.Hosts), with(l.jobs, b.Jobs), with(l.apps, b.Apps)
-	l.demand, l.bookings = with(l.demand, b.Demand), with(l.bookings, b.Reservations)
-	l.flavors, l.leases, l.tasks = with(l.flavors, b.Flavors), with(l.leases, b.Leases), maps.Clone(l.tasks)
-	maps.DeleteFunc(l.tasks, func(key taskKey, _ *record.Task) bool { return slices.Contains(b.DroppedJobs, key.job) })
-	for _, entry := range b.Tasks {
-		key := taskKey{entry.JobID, entry.Index}
-		if l.tasks[key] = entry.Value; entry.Value == nil {
-			delete(l.tasks, key)
-		}
-	}
-	if b.Meta != nil {
-		l.meta = *b.Meta
-	}
-}
 
 func describe[K comparable, R any](into map[string]string, kind string, table map[K]*R, part func(*R) any) {
 	for key, value := range table {
@@ -75,16 +25,16 @@ func whole[R any](value *R) any { return value }
 
 // records has the text of all that is stored.
 func (l *ledger) records() map[string]string {
-	text := map[string]string{"meta": asJSON(l.meta)}
-	describe(text, "pool", l.pools, func(p *record.Pool) any { return []any{p.Spec, p.Holds, p.NextHold, p.Supply} })
-	describe(text, "host", l.hosts, whole)
-	describe(text, "job", l.jobs, whole)
-	describe(text, "app", l.apps, whole)
-	describe(text, "demand", l.demand, whole)
-	describe(text, "reservation", l.bookings, whole)
-	describe(text, "flavor", l.flavors, whole)
-	describe(text, "lease", l.leases, whole)
-	describe(text, "task", l.tasks, func(t *record.Task) any {
+	text := map[string]string{"meta": asJSON(l.Meta)}
+	describe(text, "pool", l.Pools, func(p *record.Pool) any { return []any{p.Spec, p.Holds, p.NextHold, p.Supply} })
+	describe(text, "host", l.Hosts, whole)
+	describe(text, "job", l.Jobs, whole)
+	describe(text, "app", l.Apps, whole)
+	describe(text, "demand", l.Demand, whole)
+	describe(text, "reservation", l.Bookings, whole)
+	describe(text, "flavor", l.Flavors, whole)
+	describe(text, "lease", l.Leases, whole)
+	describe(text, "task", l.Tasks, func(t *record.Task) any {
 		stored := *t
 		stored.Devices, stored.Size = append([]int{}, t.Devices...), nil
 		return []any{stored, t.Size.String()}
@@ -95,10 +45,10 @@ func (l *ledger) records() map[string]string {
 // statuses has the text of all that a start works out again.
 func (l *ledger) statuses() map[string]string {
 	text := map[string]string{}
-	describe(text, "pool", l.pools, func(p *record.Pool) any { return p.Status })
-	describe(text, "host", l.hosts, func(h *record.Host) any { return h.Status })
-	describe(text, "job", l.jobs, func(j *record.Job) any { return j.Status })
-	describe(text, "app", l.apps, func(a *record.App) any {
+	describe(text, "pool", l.Pools, func(p *record.Pool) any { return p.Status })
+	describe(text, "host", l.Hosts, func(h *record.Host) any { return h.Status })
+	describe(text, "job", l.Jobs, func(j *record.Job) any { return j.Status })
+	describe(text, "app", l.Apps, func(a *record.App) any {
 		s := a.Status
 		return []any{s.Jobs, s.Hosts, s.Moving, s.Load, s.Reserved, s.Used, s.Upgrade}
 	})
@@ -115,13 +65,13 @@ func (t tenant) leaving() bool { return t.task == nil || t.task.Stop != nil && t
 
 func (l *ledger) tenants() map[string][]tenant {
 	byHost := map[string][]tenant{}
-	for _, t := range l.tasks {
+	for _, t := range l.Tasks {
 		if holdsRoom(t) {
-			room := record.Remnant{Allocation: t.Allocation, Job: t.Job, Size: t.Size, Devices: t.Devices, Membership: l.jobs[t.Job].Spec.Membership}
+			room := record.Remnant{Allocation: t.Allocation, Job: t.Job, Size: t.Size, Devices: t.Devices, Membership: l.Jobs[t.Job].Spec.Membership}
 			byHost[t.Host] = append(byHost[t.Host], tenant{room, t})
 		}
 	}
-	for name, host := range l.hosts {
+	for name, host := range l.Hosts {
 		for _, r := range host.Remnants {
 			byHost[name] = append(byHost[name], tenant{Remnant: r})
 		}
@@ -141,7 +91,7 @@ func add(sum, amounts api.Resources) api.Resources {
 
 // app returns an app's rules in a pool, which may be none.
 func (l *ledger) app(name, pool string) *api.App {
-	if app := l.apps[name]; app != nil && app.Spec.Pool == pool {
+	if app := l.Apps[name]; app != nil && app.Spec.Pool == pool {
 		return app.Spec
 	}
 	return &api.App{}

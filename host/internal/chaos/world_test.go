@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/core"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/statetest"
 	"github.com/berth-scheduler/berth/host/internal/store"
 )
 
@@ -72,7 +73,7 @@ func (w *world) open() {
 	state, err := w.store.Load()
 	noError(err)
 	loaded := newLedger()
-	loaded.apply(state)
+	loaded.Apply(state)
 	requireSame("the store has lost a change", w.seen.records(), loaded.records())
 
 	w.core, err = core.New(core.Options{NewFallback: newFallback, KeepFinished: 12, Interrupt: w.interrupt}, state)
@@ -116,7 +117,7 @@ func (w *world) flush() {
 	}
 	noError(w.store.Append(batch))
 	before := w.seen.clone()
-	w.seen.apply(batch)
+	w.seen.Apply(batch)
 	w.checkState()
 	w.checkChange(before, batch)
 }
@@ -164,7 +165,7 @@ func (w *world) restart(dice) {
 	w.settle()
 	if events := w.events[from:]; len(events) > 0 && events[0].Type == api.EventPlaced && !w.judges.erratic {
 		task := events[0].Task
-		must(holdsRoom(before.tasks[taskKey{before.jobs[task.Job].ID, task.Index}]), "%s/%d waited for a restart", task.Job, task.Index)
+		must(holdsRoom(before.Tasks[statetest.Key(before.Jobs[task.Job], task.Index)]), "%s/%d waited for a restart", task.Job, task.Index)
 	}
 }
 
@@ -186,7 +187,7 @@ func (w *world) calmDown(d dice) {
 	w.tell("calm down")
 	clear(w.judges.temper)
 	w.connect()
-	for _, name := range slices.Sorted(maps.Keys(w.seen.bookings)) {
+	for _, name := range slices.Sorted(maps.Keys(w.seen.Bookings)) {
 		w.remove(api.KindReservation, name, false)
 	}
 	restless := func(e api.Event) bool {
@@ -209,7 +210,7 @@ func (w *world) windDown(dice) {
 	w.tell("wind down")
 	w.judges = judges{}
 	w.connect()
-	for _, name := range slices.Sorted(maps.Keys(w.seen.jobs)) {
+	for _, name := range slices.Sorted(maps.Keys(w.seen.Jobs)) {
 		w.remove(api.KindJob, name, false)
 	}
 	for _, name := range w.core.AgentHosts() {
@@ -217,14 +218,14 @@ func (w *world) windDown(dice) {
 			w.report(order, api.EndStopped, 0)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.seen.hosts)) {
-		host := w.seen.hosts[name]
+	for _, name := range slices.Sorted(maps.Keys(w.seen.Hosts)) {
+		host := w.seen.Hosts[name]
 		must(host.Status.Tasks == 0, "%s keeps room for nothing", name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.seen.pools)) {
+	for _, name := range slices.Sorted(maps.Keys(w.seen.Pools)) {
 		w.put(&api.Pool{Name: name})
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.seen.hosts)) {
+	for _, name := range slices.Sorted(maps.Keys(w.seen.Hosts)) {
 		w.remove(api.KindHost, name, true)
 	}
 	for range 3 {
@@ -234,7 +235,7 @@ func (w *world) windDown(dice) {
 		w.pass(2*minute, false)
 		w.answerAll()
 	}
-	must(len(w.cloud.machines)+len(w.seen.leases) == 0, "the provider keeps %v, and the core %s", w.cloud.machines, asJSON(w.seen.leases))
+	must(len(w.cloud.machines)+len(w.seen.Leases) == 0, "the provider keeps %v, and the core %s", w.cloud.machines, asJSON(w.seen.Leases))
 	w.open()
 }
 

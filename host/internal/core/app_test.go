@@ -57,7 +57,7 @@ func (w *world) tasksByHost(job string) map[string]int {
 func (w *world) zonesOf(job string) map[string]int {
 	counts := map[string]int{}
 	for host, n := range w.tasksByHost(job) {
-		counts[w.seen.hosts[host].Spec.Labels["zone"]] += n
+		counts[w.seen.Hosts[host].Spec.Labels["zone"]] += n
 	}
 	return counts
 }
@@ -71,7 +71,7 @@ func (w *world) moves() (n int) {
 	return n
 }
 
-func (w *world) appStatus() api.AppStatus { return w.seen.apps["shop"].Status }
+func (w *world) appStatus() api.AppStatus { return w.seen.Apps["shop"].Status }
 
 // scattered has one task of the job web on each of four hosts, and no limit that keeps them there.
 func scattered(t *testing.T, maxUnavailable int) *world {
@@ -131,7 +131,7 @@ func TestARestartInMidMoveKeepsTheOldRoomAndTheLimit(t *testing.T) {
 		w.pass(10 * second)
 		assert.Equal(t, moves, w.moves())
 		assert.Equal(t, 1, w.appStatus().Moving)
-		assert.Equal(t, api.Quantity(5000), w.seen.pools[api.DefaultPool].Status.Allocated[api.CPU].Quantity())
+		assert.Equal(t, api.Quantity(5000), w.seen.Pools[api.DefaultPool].Status.Allocated[api.CPU].Quantity())
 		w.pass(12 * second)
 	}
 	assert.Len(t, w.tasksByHost("web"), 1)
@@ -394,7 +394,7 @@ func TestNoTaskMakesWayForAMoveThatMaxHostsForbids(t *testing.T) {
 	}.open(t)
 	require.Equal(t, "ok", w.putApp(shop(1, api.AppResource{}), false))
 	w.repair()
-	assert.Zero(t, w.seen.pools[api.DefaultPool].Status.Pending)
+	assert.Zero(t, w.seen.Pools[api.DefaultPool].Status.Pending)
 }
 
 func TestAnAppIsExplainedWithTheSizesOfItsDomains(t *testing.T) {

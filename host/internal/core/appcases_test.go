@@ -135,26 +135,26 @@ func (c appCase) unlimited() api.Resources {
 
 // setJobs writes jobs and their tasks into the store, and starts the core on that.
 func (w *world) setJobs(jobs map[string]*caseJob) {
-	disk := w.disk
-	disk.meta = new(*disk.meta)
+	meta := *w.disk.Meta
+	b := &record.Batch{Meta: &meta}
 	for _, name := range slices.Sorted(maps.Keys(jobs)) {
-		if old := disk.jobs[name]; old != nil {
-			disk.apply(&record.Batch{Meta: disk.meta, Jobs: []record.Entry[record.Job]{{Key: name}}, DroppedJobs: []uint64{old.ID}}, true)
+		if old := w.disk.Jobs[name]; old != nil {
+			b.Jobs, b.DroppedJobs = append(b.Jobs, record.Entry[record.Job]{Key: name}), append(b.DroppedJobs, old.ID)
 		}
 		if jobs[name] == nil {
 			continue
 		}
-		disk.meta.LastJobID++
+		meta.LastJobID++
 		spec := normal(w.t, jobs[name].object(name, len(jobs[name].At))).(*api.Job)
-		disk.jobs[name] = &record.Job{Spec: spec, ID: disk.meta.LastJobID, Created: w.now}
+		b.Jobs = append(b.Jobs, record.Entry[record.Job]{Key: name, Value: &record.Job{Spec: spec, ID: meta.LastJobID, Created: w.now}})
 		for index, host := range jobs[name].At {
-			disk.meta.LastAllocation++
-			disk.tasks[taskKey{disk.meta.LastJobID, index}] = &record.Task{Size: spec.Size, Task: api.Task{
-				Job: name, Index: index, State: api.TaskPlaced, Host: host, Attempt: 1, Allocation: disk.meta.LastAllocation, Started: w.now}}
+			meta.LastAllocation++
+			task := api.Task{Job: name, Index: index, State: api.TaskPlaced, Host: host, Attempt: 1, Allocation: meta.LastAllocation, Started: w.now}
+			b.Tasks = append(b.Tasks, record.TaskEntry{JobID: meta.LastJobID, Index: index, Value: &record.Task{Task: task, Size: spec.Size}})
 		}
 	}
-	w.seen = newStored()
-	w.seen.apply(disk.load(), false)
+	w.disk.Save(b)
+	w.seen.State = w.disk.State
 	w.restart()
 }
 
@@ -246,7 +246,7 @@ func (s appStep) act(t *testing.T, w *world) {
 
 func (want appExpectation) check(t *testing.T, w *world) {
 	reserved, used := api.Resources{}, api.Resources{}
-	for _, app := range w.seen.apps {
+	for _, app := range w.seen.Apps {
 		for name := range app.Status.Reserved {
 			reserved[name], used[name] = reserved[name]+app.Status.Reserved[name].Quantity(), used[name]+app.Status.Used[name].Quantity()
 		}
@@ -258,10 +258,10 @@ func (want appExpectation) check(t *testing.T, w *world) {
 		assert.Equal(t, quantity(n), used[name], "used")
 	}
 	for name, safety := range want.Safety {
-		if w.seen.apps[name] == nil {
+		if w.seen.Apps[name] == nil {
 			assert.Equal(t, api.UpgradeNone, safety)
 		} else {
-			assert.Equal(t, safety, w.seen.apps[name].Status.Upgrade, name)
+			assert.Equal(t, safety, w.seen.Apps[name].Status.Upgrade, name)
 		}
 	}
 	if want.Domains != nil {
@@ -277,15 +277,13 @@ func (want appExpectation) check(t *testing.T, w *world) {
 		repaired := w.fork()
 		assert.LessOrEqual(t, repaired.repair(), 2**want.MinMoves)
 		assert.Empty(t, repaired.seen.violations())
-		assert.Zero(t, repaired.seen.pools[api.DefaultPool].Status.Pending)
+		assert.Zero(t, repaired.seen.Pools[api.DefaultPool].Status.Pending)
 	}
 }
 
 // fork starts another core on a copy of the store.
 func (w *world) fork() *world {
-	other := &world{t: w.t, opts: w.opts, now: w.now, seen: newStored(), disk: newStored()}
-	other.seen.apply(w.disk.load(), false)
-	other.disk.apply(w.disk.load(), false)
+	other := &world{t: w.t, opts: w.opts, now: w.now, seen: new(*w.disk), disk: new(*w.disk)}
 	other.restart()
 	return other
 }

@@ -63,7 +63,7 @@ func TestAppsEqualTheReference(t *testing.T) {
 				require.Empty(t, m.reference().next(), "the core stopped with work left")
 				require.Empty(t, m.world.seen.violations())
 				require.ElementsMatch(t, m.world.seen.components(), m.world.Domains())
-				for name, app := range m.world.seen.apps {
+				for name, app := range m.world.seen.Apps {
 					hosts, load := m.world.seen.spreadOf(name)
 					require.Len(t, hosts, app.Status.Hosts)
 					require.Equal(t, load[api.CPU], app.Status.Load[api.CPU].Quantity())
@@ -89,23 +89,23 @@ func someAppCase(t *rapid.T) appCase {
 
 // fewestMoves searches all arrangements, breadth first. It is -1 if none within three moves is free of violations.
 func (s *stored) fewestMoves() int {
-	keys, hosts := s.taskKeys(), slices.Sorted(maps.Keys(s.hosts))
+	keys, hosts := s.TaskKeys(), slices.Sorted(maps.Keys(s.Hosts))
 	var clean func(from, moves int) bool
 	clean = func(from, moves int) bool {
 		if moves == 0 {
 			used := map[string]bool{}
-			for _, t := range s.tasks {
+			for _, t := range s.Tasks {
 				used[t.Job+t.Host] = true
 			}
 			return len(used) == len(keys) && len(s.violations()) == 0
 		}
 		for at := from; at < len(keys); at++ {
-			original := s.tasks[keys[at]]
+			original := s.Tasks[keys[at]]
 			for _, host := range hosts {
 				moved := *original
-				moved.Host, s.tasks[keys[at]] = host, &moved
+				moved.Host, s.Tasks[keys[at]] = host, &moved
 				found := host != original.Host && clean(at+1, moves-1)
-				if s.tasks[keys[at]] = original; found {
+				if s.Tasks[keys[at]] = original; found {
 					return true
 				}
 			}
@@ -154,12 +154,12 @@ func TestRepair(t *testing.T) {
 			}
 		}
 		moves := len(slices.DeleteFunc(slices.Clone(w.events), func(e api.Event) bool { return e.Type != api.EventPlaced }))
-		require.Zero(t, w.seen.pools[api.DefaultPool].Status.Pending, "a task that made way found no room")
+		require.Zero(t, w.seen.Pools[api.DefaultPool].Status.Pending, "a task that made way found no room")
 		if fewest >= 0 {
 			require.Empty(t, w.seen.violations())
 			require.LessOrEqual(t, moves, 2*fewest)
 		}
-		for _, app := range w.seen.apps {
+		for _, app := range w.seen.Apps {
 			for _, v := range app.Status.Violations {
 				require.NotEmpty(t, v.Stuck, v.ID())
 			}
@@ -191,14 +191,14 @@ func TestPreemptionObeysApps(t *testing.T) {
 			w.put(job)
 			w.pass(one(t, "wait", 5*minute, 5*minute, second))
 			require.Empty(t, w.seen.violations())
-			for name, app := range w.seen.apps {
+			for name, app := range w.seen.Apps {
 				_, load := w.seen.spreadOf(name)
 				require.True(t, app.Spec.Resources[api.CPU].Total == 0 || load[api.CPU] <= app.Spec.Resources[api.CPU].Total, "%s is above its total", name)
 			}
 			inVain := slices.ContainsFunc(w.events[seen:], func(e api.Event) bool {
 				return e.Type == api.EventPreempted && strings.HasSuffix(e.Message, " "+job.Name)
 			})
-			claimed := slices.ContainsFunc(slices.Collect(maps.Keys(w.seen.hosts)), func(name string) bool { return len(w.seen.hosts[name].Claims) > 0 })
+			claimed := slices.ContainsFunc(slices.Collect(maps.Keys(w.seen.Hosts)), func(name string) bool { return len(w.seen.Hosts[name].Claims) > 0 })
 			require.False(t, inVain && !claimed && job.Priority == 3 && w.task(job.Name, 0).Attempt == 0, "%s evicted and did not start", job.Name)
 		}
 	}))

@@ -15,7 +15,7 @@ type tenancy struct {
 }
 
 func (s *stored) app(name string) *api.App {
-	if app := s.apps[name]; app != nil {
+	if app := s.Apps[name]; app != nil {
 		return app.Spec
 	}
 	return &api.App{}
@@ -39,9 +39,9 @@ func (s *stored) tenancies(host string, extra ...*api.Job) map[string]*tenancy {
 			}
 		}
 	}
-	for _, t := range s.tasks {
+	for _, t := range s.Tasks {
 		if t.Host == host && (t.State == api.TaskPlaced || t.State == api.TaskStopping) {
-			add(s.jobs[t.Job].Spec, t.Size)
+			add(s.Jobs[t.Job].Spec, t.Size)
 		}
 	}
 	for _, job := range extra {
@@ -68,7 +68,7 @@ func (s *stored) violationsOn(host string, extra ...*api.Job) map[string]api.Qua
 		}
 	}
 	for resource, charge := range charged {
-		if capacity := s.hosts[host].Spec.Capacity[resource]; charge > capacity {
+		if capacity := s.Hosts[host].Spec.Capacity[resource]; charge > capacity {
 			found["capacity/"+host+"/"+resource] = charge - capacity
 		}
 	}
@@ -78,7 +78,7 @@ func (s *stored) violationsOn(host string, extra ...*api.Job) map[string]api.Qua
 // spreadOf returns the hosts that an app is on, and its whole load.
 func (s *stored) spreadOf(app string) (hosts []string, load api.Resources) {
 	load = api.Resources{}
-	for host := range s.hosts {
+	for host := range s.Hosts {
 		if t := s.tenancies(host)[app]; t != nil {
 			hosts = append(hosts, host)
 			for name, q := range t.load {
@@ -91,10 +91,10 @@ func (s *stored) spreadOf(app string) (hosts []string, load api.Resources) {
 
 func (s *stored) violations() map[string]api.Quantity {
 	found := map[string]api.Quantity{}
-	for host := range s.hosts {
+	for host := range s.Hosts {
 		maps.Copy(found, s.violationsOn(host))
 	}
-	for name, app := range s.apps {
+	for name, app := range s.Apps {
 		if hosts, _ := s.spreadOf(name); app.Spec.MaxHosts > 0 && len(hosts) > app.Spec.MaxHosts {
 			found["scale_out/"+name] = api.Quantity(len(hosts) - app.Spec.MaxHosts)
 		}
@@ -130,13 +130,13 @@ func (r *reference) leavesReserves(job *api.Job, added api.Resources) bool {
 	for name, need := range added {
 		var free, own, others api.Quantity
 		unlimited := false
-		for host, stored := range r.hosts {
+		for host, stored := range r.Hosts {
 			free, unlimited = free+stored.Spec.Capacity[name], unlimited || stored.Spec.Capacity[name] == api.Unlimited
 			for _, t := range r.tenancies(host) {
 				free -= t.load[name]
 			}
 		}
-		for app, stored := range r.apps {
+		for app, stored := range r.Apps {
 			_, load := r.spreadOf(app)
 			if unused := max(0, stored.Spec.Resources[name].Reserve*api.Quantity(stored.Spec.MinHosts)-load[name]); app == job.App {
 				own = unused
@@ -156,7 +156,7 @@ func (r *reference) keepsSpread(job *api.Job, host string) bool {
 		return true
 	}
 	counts, areas := map[string]int{}, []string{}
-	for name, stored := range r.hosts {
+	for name, stored := range r.Hosts {
 		if area, present := stored.Spec.Labels[job.Spread.Label]; present {
 			counts[area] += r.room(name, 0).tasks[job.Name]
 			empty := r.without(func(*record.Task) bool { return true }).room(name, 0)
@@ -165,7 +165,7 @@ func (r *reference) keepsSpread(job *api.Job, host string) bool {
 			}
 		}
 	}
-	area, present := r.hosts[host].Spec.Labels[job.Spread.Label]
+	area, present := r.Hosts[host].Spec.Labels[job.Spread.Label]
 	return present && !slices.ContainsFunc(areas, func(other string) bool { return counts[area]+1-counts[other] > job.Spread.MaxSkew })
 }
 
@@ -182,19 +182,19 @@ func (s *stored) components() (domains [][]string) {
 		return names
 	}
 	var groups [][]string
-	for name, app := range s.apps {
+	for name, app := range s.Apps {
 		if app.Spec.Grouped() {
 			groups = append(groups, append(slices.Collect(maps.Keys(app.Spec.Resources)), "app "+name))
 		}
 	}
 	var left []string
-	for _, name := range slices.Sorted(maps.Keys(s.jobs)) {
-		if s.jobs[name].Finished == 0 {
-			left, groups = append(left, name), append(groups, links(s.jobs[name].Spec))
+	for _, name := range slices.Sorted(maps.Keys(s.Jobs)) {
+		if s.Jobs[name].Finished == 0 {
+			left, groups = append(left, name), append(groups, links(s.Jobs[name].Spec))
 		}
 	}
 	for len(left) > 0 {
-		reached := links(s.jobs[left[0]].Spec)
+		reached := links(s.Jobs[left[0]].Spec)
 		touches := func(group []string) bool {
 			return slices.ContainsFunc(group, func(link string) bool { return slices.Contains(reached, link) })
 		}
@@ -205,7 +205,7 @@ func (s *stored) components() (domains [][]string) {
 				}
 			}
 		}
-		inside := func(job string) bool { return touches(links(s.jobs[job].Spec)) }
+		inside := func(job string) bool { return touches(links(s.Jobs[job].Spec)) }
 		domains = append(domains, slices.DeleteFunc(slices.Clone(left), func(job string) bool { return !inside(job) }))
 		left = slices.DeleteFunc(left, inside)
 	}

@@ -55,7 +55,7 @@ func (w scaler) use(millicores api.Quantity) *api.ScaleDecision {
 
 // running lists the cores of each placed task, by index.
 func (w scaler) running() (cores []api.Quantity) {
-	for index := range w.seen.jobs["web"].Span() {
+	for index := range w.seen.Jobs["web"].Span() {
 		if t := w.task("web", index); t.State == api.TaskPlaced {
 			cores = append(cores, t.Size[api.CPU]/api.One)
 		}
@@ -81,15 +81,15 @@ func TestAResizeNeverLosesCapacity(t *testing.T) {
 				w.restart()
 			}
 			require.Equal(rt, api.Unchanged, w.deploy(job))
-			for index := range w.seen.jobs["web"].Span() {
+			for index := range w.seen.Jobs["web"].Span() {
 				if w.task("web", index).State == api.TaskStopping {
 					w.end("web", index, 0)
 				}
 			}
 		}
 		require.Equal(rt, slices.Repeat([]api.Quantity{after}, to), w.running())
-		require.Equal(rt, to, w.seen.jobs["web"].Span(), "its indexes have no gap")
-		require.Nil(rt, w.seen.jobs["web"].Resize)
+		require.Equal(rt, to, w.seen.Jobs["web"].Span(), "its indexes have no gap")
+		require.Nil(rt, w.seen.Jobs["web"].Resize)
 
 		placed := map[int]api.Quantity{}
 		for index := range from {
@@ -183,7 +183,7 @@ func TestAStalledResizeIsGivenUp(t *testing.T) {
 			assert.Contains(t, w.use(2000).Reason, "given up: no new task found room within 30m")
 			w.pass(minute)
 			assert.Equal(t, c.left, w.running())
-			assert.Nil(t, w.seen.jobs["web"].Resize)
+			assert.Nil(t, w.seen.Jobs["web"].Resize)
 			assert.Equal(t, 1, w.task("web", 2).Attempt, "a task that kept its size is not restarted")
 		})
 	}

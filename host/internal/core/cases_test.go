@@ -94,13 +94,13 @@ func (s resizingStep) act(t *testing.T, w *world) {
 		w.report(s.Finish, 0, api.EndOwn)
 	case s.Resize != nil:
 		capacity, grace := api.Resources{api.CPU: 0}, api.Duration(s.Grace)*millisecond
-		for name := range w.seen.hosts["h0"].Spec.Capacity {
+		for name := range w.seen.Hosts["h0"].Spec.Capacity {
 			capacity[name] = 0
 		}
 		if maps.Copy(capacity, s.Resize.resources()); grace < 0 {
 			grace = api.Never
 		}
-		spec, err := api.HostChange{Resize: capacity}.Apply(w.seen.hosts["h0"].Spec)
+		spec, err := api.HostChange{Resize: capacity}.Apply(w.seen.Hosts["h0"].Spec)
 		require.NoError(t, err)
 		_, err = w.ChangeHost(spec, api.HostChange{Resize: capacity, Grace: &grace}, false)
 		require.NoError(t, err)
@@ -109,7 +109,7 @@ func (s resizingStep) act(t *testing.T, w *world) {
 	}
 	w.flush()
 	// A case forgets a task that does not run, where Berth would queue it.
-	for name, job := range w.seen.jobs {
+	for name, job := range w.seen.Jobs {
 		if job.Status.Placed+job.Status.Stopping == 0 {
 			require.NoError(t, w.Delete(api.Ref{Kind: api.KindJob, Name: name}, false))
 		}
@@ -134,10 +134,10 @@ func (s resizingStep) check(t *testing.T, w *world) {
 	if s.Order != nil {
 		same(*s.Order, order, "order")
 	}
-	host := w.seen.hosts["h0"]
+	host := w.seen.Hosts["h0"]
 	if s.Told != nil {
 		// Every answer to a heartbeat carries the stored capacity.
-		assert.Equal(t, s.Told.resources(), nonZero(w.disk.hosts["h0"].Spec.Capacity), "told")
+		assert.Equal(t, s.Told.resources(), nonZero(w.disk.Hosts["h0"].Spec.Capacity), "told")
 	}
 	if s.Free != nil {
 		free := maps.Clone(host.Spec.Capacity)

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/core"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/statetest"
 )
 
 func someSize(t *rapid.T) api.Resources {
@@ -26,11 +27,11 @@ func someCapacity(t *rapid.T) api.Resources {
 
 // without returns a copy of what is stored, less some tasks. Those that are stopping count as placed.
 func (s *stored) without(gone func(*record.Task) bool) *stored {
-	rest := &stored{hosts: s.hosts, jobs: s.jobs, tasks: map[taskKey]*record.Task{}}
-	for key, t := range s.tasks {
+	rest := &stored{statetest.State{Hosts: s.Hosts, Jobs: s.Jobs, Tasks: map[statetest.TaskKey]*record.Task{}}}
+	for key, t := range s.Tasks {
 		if (t.State == api.TaskPlaced || t.State == api.TaskStopping) && !gone(t) {
 			kept := *t
-			kept.State, rest.tasks[key] = api.TaskPlaced, &kept
+			kept.State, rest.Tasks[key] = api.TaskPlaced, &kept
 		}
 	}
 	return rest
@@ -51,7 +52,7 @@ func (s *sacrifice) cheaper(other *sacrifice) bool {
 // cheapestSacrifice tries every host. One whose first victims include the protected job is tried again without it, at no lower cost.
 func (s *stored) cheapestSacrifice(job *api.Job, oldest bool, protected string) *sacrifice {
 	best := &sacrifice{top: math.MaxInt}
-	for _, name := range slices.Sorted(maps.Keys(s.hosts)) {
+	for _, name := range slices.Sorted(maps.Keys(s.Hosts)) {
 		found := s.sacrificeOn(name, job, oldest, "")
 		if first := found; found != nil && slices.ContainsFunc(found.victims, func(t *record.Task) bool { return t.Job == protected }) {
 			if found = s.sacrificeOn(name, job, oldest, protected); found != nil && found.cheaper(first) {
@@ -67,8 +68,8 @@ func (s *stored) cheapestSacrifice(job *api.Job, oldest bool, protected string) 
 
 // sacrificeOn follows the built-in order, or takes the oldest first.
 func (s *stored) sacrificeOn(name string, job *api.Job, oldest bool, protected string) *sacrifice {
-	priority := func(t *record.Task) int { return s.jobs[t.Job].Spec.Priority }
-	order := slices.DeleteFunc(slices.Collect(maps.Values(s.tasks)), func(t *record.Task) bool {
+	priority := func(t *record.Task) int { return s.Jobs[t.Job].Spec.Priority }
+	order := slices.DeleteFunc(slices.Collect(maps.Values(s.Tasks)), func(t *record.Task) bool {
 		return t.State != api.TaskPlaced || t.Host != name || priority(t) >= job.Priority || t.Job == protected
 	})
 	slices.SortFunc(order, func(a, b *record.Task) int {
@@ -126,7 +127,7 @@ func TestPreemptionEqualsTheSearchOfEveryHost(t *testing.T) {
 			}
 			require.Equal(t, want, got)
 			require.Equal(t, best.host == "", w.task(job.Name, 0).Attempt == 0)
-			for name, waiter := range w.seen.jobs {
+			for name, waiter := range w.seen.Jobs {
 				if waiter.Status.Pending > 0 {
 					w.remove(api.KindJob, name)
 				}
@@ -175,7 +176,7 @@ func (m *turmoil) try(t *rapid.T, object api.Object) {
 
 func (m *turmoil) PutHost(t *rapid.T) {
 	name := fmt.Sprint("h", rapid.IntRange(0, 4).Draw(t, "host"))
-	fresh := m.w.seen.hosts[name] == nil
+	fresh := m.w.seen.Hosts[name] == nil
 	m.try(t, &api.Host{Name: name, Capacity: someCapacity(t), Grace: new(one(t, "grace", api.Never, 0, 20*second))})
 	if fresh && one(t, "agent", false, true) {
 		require.NoError(t, m.w.AgentJoined(name))
@@ -185,16 +186,16 @@ func (m *turmoil) PutHost(t *rapid.T) {
 
 func (m *turmoil) ChangeHost(t *rapid.T) {
 	grace := one(t, "grace", nil, new(api.Duration(0)), new(20*second), new(api.Never))
-	m.w.change(pick(t, m.w.seen.hosts), one(t, "change", api.HostChange{Resize: someCapacity(t), Grace: grace}, api.HostChange{Drain: true, Grace: grace},
+	m.w.change(pick(t, m.w.seen.Hosts), one(t, "change", api.HostChange{Resize: someCapacity(t), Grace: grace}, api.HostChange{Drain: true, Grace: grace},
 		api.HostChange{Cordon: new(false)}, api.HostChange{Cordon: new(false)}, api.HostChange{Cordon: new(true)}))
 }
 
 func (m *turmoil) LoseHost(t *rapid.T) {
-	switch name := pick(t, m.w.seen.hosts); one(t, "how", "up", "up", "down", "deleted") {
+	switch name := pick(t, m.w.seen.Hosts); one(t, "how", "up", "up", "down", "deleted") {
 	case "up":
-		require.Equal(t, m.w.seen.hosts[name].Agent, m.w.HostUp(name) == nil)
+		require.Equal(t, m.w.seen.Hosts[name].Agent, m.w.HostUp(name) == nil)
 	case "down":
-		if m.w.seen.hosts[name].Agent {
+		if m.w.seen.Hosts[name].Agent {
 			m.w.HostDown(name)
 		}
 	default:
@@ -214,7 +215,7 @@ func (m *turmoil) PutJob(t *rapid.T) {
 }
 
 func (m *turmoil) Rerank(t *rapid.T) {
-	job := m.w.seen.jobs[pick(t, m.w.seen.jobs)].Spec.Clone()
+	job := m.w.seen.Jobs[pick(t, m.w.seen.Jobs)].Spec.Clone()
 	job.Priority, job.Count = rapid.IntRange(0, 3).Draw(t, "priority"), new(rapid.IntRange(0, 4).Draw(t, "count"))
 	m.try(t, job)
 }
@@ -230,18 +231,18 @@ func (m *turmoil) Reserve(t *rapid.T) {
 
 func (m *turmoil) Delete(t *rapid.T) {
 	if rapid.Bool().Draw(t, "a job") {
-		m.w.remove(api.KindJob, pick(t, m.w.seen.jobs))
+		m.w.remove(api.KindJob, pick(t, m.w.seen.Jobs))
 	} else {
-		m.w.remove(api.KindReservation, pick(t, m.w.seen.bookings))
+		m.w.remove(api.KindReservation, pick(t, m.w.seen.Bookings))
 	}
 }
 
 func (m *turmoil) End(t *rapid.T) {
-	name := pick(t, m.w.seen.hosts)
+	name := pick(t, m.w.seen.Hosts)
 	orders, err := m.w.Assignments(name)
-	require.Equal(t, m.w.seen.hosts[name].Agent, err == nil)
-	for _, key := range m.w.seen.taskKeys() {
-		if task := m.w.seen.tasks[key]; err != nil && task.Host == name && (task.State == api.TaskPlaced || task.State == api.TaskStopping) {
+	require.Equal(t, m.w.seen.Hosts[name].Agent, err == nil)
+	for _, key := range m.w.seen.TaskKeys() {
+		if task := m.w.seen.Tasks[key]; err != nil && task.Host == name && (task.State == api.TaskPlaced || task.State == api.TaskStopping) {
 			orders = append(orders, api.Assignment{Job: task.Job, Index: task.Index, Attempt: task.Attempt})
 		}
 	}
@@ -269,16 +270,16 @@ func (m *turmoil) Restart(t *rapid.T) {
 	w := m.w
 	w.place()
 	before := w.seen
-	w.seen = newStored()
-	w.seen.apply(w.disk.load(), false)
+	w.seen = &stored{}
+	w.seen.Apply(w.disk.Load())
 	var err error
-	w.Core, err = core.New(w.opts, w.disk.load())
+	w.Core, err = core.New(w.opts, w.disk.Load())
 	require.NoError(t, err)
 	w.flush()
-	for name, host := range before.hosts {
-		require.Equal(t, host.Status, w.seen.hosts[name].Status, name)
+	for name, host := range before.Hosts {
+		require.Equal(t, host.Status, w.seen.Hosts[name].Status, name)
 	}
-	for name, job := range before.jobs {
+	for name, job := range before.Jobs {
 		require.Equal(t, job.Status, w.status(name), name)
 	}
 	w.SetDecisionGate(protecting(m.protected))
@@ -292,14 +293,14 @@ func (m *turmoil) Check(t *rapid.T) {
 	}
 	w.flush()
 	require.Greater(t, w.Next(), w.now)
-	for name, host := range w.seen.hosts {
+	for name, host := range w.seen.Hosts {
 		m.checkHost(t, name, host)
 	}
-	for key, task := range w.seen.tasks {
+	for key, task := range w.seen.Tasks {
 		m.checkTask(t, key, task)
 	}
 	require.Empty(t, w.StaleCovers())
-	for name, job := range w.seen.jobs {
+	for name, job := range w.seen.Jobs {
 		m.checkWaiter(t, job)
 		_, err := w.Explain(name, -1)
 		require.NoError(t, err)
@@ -313,7 +314,7 @@ func (m *turmoil) leaving(task *record.Task) bool {
 // future is a host's room after some have gone, with what deleted tasks will not give back.
 func (m *turmoil) future(name string, gone func(*record.Task) bool) room {
 	rm := m.w.seen.without(gone).room(name, 0)
-	for _, r := range m.w.seen.hosts[name].Remnants {
+	for _, r := range m.w.seen.Hosts[name].Remnants {
 		if m.w.now >= r.KillAt.Add(30*second) {
 			rm.take(r.Size, r.Devices)
 		}
@@ -324,10 +325,10 @@ func (m *turmoil) future(name string, gone func(*record.Task) bool) room {
 // claimsFit lays a host's claims on the devices that they name.
 func (m *turmoil) claimsFit(name string, gone func(*record.Task) bool) bool {
 	rm := m.future(name, gone)
-	for _, claim := range m.w.seen.hosts[name].Claims {
-		rm.take(m.w.seen.jobs[claim.Job].Spec.Size, claim.Devices)
+	for _, claim := range m.w.seen.Hosts[name].Claims {
+		rm.take(m.w.seen.Jobs[claim.Job].Spec.Size, claim.Devices)
 	}
-	return len(m.w.seen.hosts[name].Claims) == 0 || !rm.overcommitted() && !slices.ContainsFunc(rm.devices, func(free int64) bool { return free < 0 })
+	return len(m.w.seen.Hosts[name].Claims) == 0 || !rm.overcommitted() && !slices.ContainsFunc(rm.devices, func(free int64) bool { return free < 0 })
 }
 
 func (m *turmoil) checkHost(t *rapid.T, name string, host *record.Host) {
@@ -342,23 +343,23 @@ func (m *turmoil) checkHost(t *rapid.T, name string, host *record.Host) {
 	require.True(t, host.Deadline == 0 || host.Status.Overcommitted)
 }
 
-func (m *turmoil) checkTask(t *rapid.T, key taskKey, task *record.Task) {
+func (m *turmoil) checkTask(t *rapid.T, key statetest.TaskKey, task *record.Task) {
 	seen := m.w.seen
 	require.Equal(t, task.Stop != nil, task.KillAt != 0)
 	if task.Stop == nil {
 		require.NotEqual(t, api.TaskStopping, task.State)
 		return
 	}
-	require.True(t, task.KillAt > m.w.now || seen.hosts[task.Host].Agent, "%v outlives its deadline", key)
+	require.True(t, task.KillAt > m.w.now || seen.Hosts[task.Host].Agent, "%v outlives its deadline", key)
 	if task.Stop.For == "" {
 		return
 	}
-	spec := seen.jobs[task.Job].Spec
+	spec := seen.Jobs[task.Job].Spec
 	stays := func(other *record.Task) bool {
 		together := other.Job == task.Job && (spec.Gang || spec.Coordinator) && other.Stop != nil && other.Stop.For != ""
 		return other == task || together
 	}
-	needed := slices.ContainsFunc(slices.Collect(maps.Keys(seen.hosts)), func(name string) bool {
+	needed := slices.ContainsFunc(slices.Collect(maps.Keys(seen.Hosts)), func(name string) bool {
 		return !m.claimsFit(name, func(other *record.Task) bool { return m.leaving(other) && !stays(other) })
 	})
 	require.True(t, needed, "%v could have been spared", key)
@@ -369,18 +370,18 @@ func (m *turmoil) checkWaiter(t *rapid.T, job *record.Job) {
 	seen, spec := m.w.seen, job.Spec
 	ref := reference{stored: seen, now: m.w.now}
 	waiting := len(ref.waitingIndexes(job))
-	for _, host := range seen.hosts {
+	for _, host := range seen.Hosts {
 		waiting -= len(slices.DeleteFunc(slices.Clone(host.Claims), func(claim record.Claim) bool { return claim.Job != spec.Name }))
 	}
 	if waiting == 0 || spec.Gang || spec.MaxPerHost > 0 || m.limited {
 		return
 	}
-	for name, host := range seen.hosts {
+	for name, host := range seen.Hosts {
 		if len(host.Claims) > 0 || len(host.Remnants) > 0 || host.Status.HeldFor != "" || host.Down || host.Spec.IsCordoned() || host.Status.Overcommitted {
 			continue
 		}
 		rm := m.future(name, func(task *record.Task) bool {
-			victim := seen.jobs[task.Job].Spec
+			victim := seen.Jobs[task.Job].Spec
 			return task.Stop == nil && victim.Priority < spec.Priority && victim.Reservation == "" && victim.Name != m.protected
 		})
 		require.False(t, rm.fits(spec.Size), "%s waits although it could have %s", spec.Name, name)

@@ -35,7 +35,7 @@ func (w *world) arrive(jobs ...*api.Job) {
 // states has a letter for each task: waiting, running, stopping, done or failed.
 func (w *world) states(job string) (letters string) {
 	short := map[api.TaskState]string{api.TaskPending: "w", api.TaskPlaced: "r", api.TaskStopping: "s", api.TaskDone: "d", api.TaskFailed: "f"}
-	for index := range w.seen.jobs[job].Span() {
+	for index := range w.seen.Jobs[job].Span() {
 		letters += short[w.task(job, index).State]
 	}
 	return letters
@@ -53,7 +53,7 @@ func (w *world) expect(want map[string]string) {
 }
 
 func (w *world) change(host string, change api.HostChange) {
-	spec, err := change.Apply(w.seen.hosts[host].Spec)
+	spec, err := change.Apply(w.seen.Hosts[host].Spec)
 	require.NoError(w.t, err)
 	_, err = w.ChangeHost(spec, change, false)
 	require.NoError(w.t, err)
@@ -219,10 +219,10 @@ func TestAShrinkAtItsDeadlineUsesTheBuiltInOrderIfItMust(t *testing.T) {
 	w.arrive(&api.Job{Name: "old", Size: cpu(1)}, &api.Job{Name: "new", Size: cpu(1)})
 	w.change("h0", api.HostChange{Resize: cpu(1), Grace: new(minute)})
 	w.expect(map[string]string{"old": "r", "new": "r"})
-	assert.Contains(t, w.seen.hosts["h0"].Status.Blocked, "the kill-order mine failed")
+	assert.Contains(t, w.seen.Hosts["h0"].Status.Blocked, "the kill-order mine failed")
 	w.pass(minute)
 	w.expect(map[string]string{"old": "r", "new": "w"})
-	assert.Empty(t, w.seen.hosts["h0"].Status.Blocked)
+	assert.Empty(t, w.seen.Hosts["h0"].Status.Blocked)
 }
 
 func TestWarningsFollowASwapAndSurviveARestart(t *testing.T) {
@@ -245,7 +245,7 @@ func TestAHostThatAPolicyKeepsOverfullSaysWhy(t *testing.T) {
 	w.arrive(&api.Job{Name: "tiny"})
 	w.pass(2 * hour)
 	w.expect(map[string]string{"vip": "r", "tiny": "w"})
-	assert.Equal(t, "a policy spares vip/0: protected", w.seen.hosts["h0"].Status.Blocked)
+	assert.Equal(t, "a policy spares vip/0: protected", w.seen.Hosts["h0"].Status.Blocked)
 	assert.False(t, w.Pending())
 
 	w.SetDecisionGate(nil)
@@ -260,7 +260,7 @@ func TestDrain(t *testing.T) {
 	w.pass(20 * second)
 	w.change("h0", api.HostChange{Drain: true})
 	w.expect(map[string]string{"quick": "w", "slow": "s"})
-	assert.Equal(t, w.now.Add(10*second), w.seen.hosts["h0"].Status.Deadline)
+	assert.Equal(t, w.now.Add(10*second), w.seen.Hosts["h0"].Status.Deadline)
 	assert.Contains(t, w.waiting("quick").Causes, api.Cause{Cause: "cordoned", Hosts: 1})
 
 	w.change("h0", api.HostChange{Cordon: new(false)})
@@ -274,7 +274,7 @@ func TestACordonedGPUTakesNothingAndIsGivenUpFirst(t *testing.T) {
 	w.change("h0", api.HostChange{Cordon: new(true), Devices: []int{0}})
 	w.arrive(&api.Job{Name: "a", Size: gpu(600), Count: new(3)})
 	w.expect(map[string]string{"a": "rrw"})
-	assert.Equal(t, []api.Quantity{0, 600, 600}, w.seen.hosts["h0"].Status.Devices)
+	assert.Equal(t, []api.Quantity{0, 600, 600}, w.seen.Hosts["h0"].Status.Devices)
 	w.end("a", 1, 0)
 	w.remove(api.KindJob, "a")
 	w.change("h0", api.HostChange{Resize: gpu(2000)})
@@ -282,13 +282,13 @@ func TestACordonedGPUTakesNothingAndIsGivenUpFirst(t *testing.T) {
 	w.arrive(&api.Job{Name: "b", Size: gpu(2000)})
 	assert.Equal(t, []int{1, 2}, w.task("b", 0).Devices)
 
-	_, err := w.ChangeHost(w.seen.hosts["h0"].Spec, api.HostChange{Cordon: new(true), Devices: []int{7}}, false)
+	_, err := w.ChangeHost(w.seen.Hosts["h0"].Spec, api.HostChange{Cordon: new(true), Devices: []int{7}}, false)
 	assert.ErrorContains(t, err, `host "h0" has no GPU 7`)
 }
 
 func agents(t *testing.T, capacities ...api.Resources) *world {
 	w := fleet(t, capacities...)
-	for name := range w.seen.hosts {
+	for name := range w.seen.Hosts {
 		require.NoError(t, w.AgentJoined(name))
 	}
 	w.place()
@@ -422,8 +422,8 @@ func TestLosingAHostRepairsThePlan(t *testing.T) {
 	assert.Len(t, w.ActiveReservations(""), 2, "a host that is replaced in one write costs nothing")
 
 	w.remove(api.KindHost, "spare")
-	assert.True(t, w.seen.bookings["new"].Evicted())
-	assert.False(t, w.seen.bookings["old"].Evicted())
+	assert.True(t, w.seen.Bookings["new"].Evicted())
+	assert.False(t, w.seen.Bookings["old"].Evicted())
 	assert.True(t, slices.ContainsFunc(w.events, func(e api.Event) bool { return e.Type == api.EventEvicted }))
 }
 
@@ -447,7 +447,7 @@ func TestADryRunOfAHostNamesItsVictimsAndChangesNothing(t *testing.T) {
 		{api.HostChange{Drain: true}, []string{"web/0", "train/1", "train/0", "gang/0", "gang/1"}},
 		{api.HostChange{Cordon: new(true)}, nil},
 	} {
-		spec, err := c.change.Apply(w.seen.hosts["h0"].Spec)
+		spec, err := c.change.Apply(w.seen.Hosts["h0"].Spec)
 		require.NoError(t, err)
 		outcome, err := w.ChangeHost(spec, c.change, true)
 		require.NoError(t, err)

@@ -19,7 +19,7 @@ func starving(t *testing.T, taken api.Duration) *world {
 	return w
 }
 
-func (w *world) heldFor(host string) string { return w.seen.hosts[host].Status.HeldFor }
+func (w *world) heldFor(host string) string { return w.seen.Hosts[host].Status.HeldFor }
 
 func TestHoldComesAfterStarveAfter(t *testing.T) {
 	w := starving(t, hour)

@@ -16,7 +16,7 @@ func TestSurvivorsKeepTheirDeviceNumbers(t *testing.T) {
 	w.put(&api.Job{Name: "j", Size: gpu(1000), Count: new(4)})
 	w.end("j", 0, 0)
 	w.put(&api.Host{Name: "h", Capacity: gpu(2000)}, &api.Job{Name: "next", Size: gpu(1000), Count: new(3)}, &api.Job{Name: "tiny"})
-	assert.True(t, w.seen.hosts["h"].Status.Overcommitted)
+	assert.True(t, w.seen.Hosts["h"].Status.Overcommitted)
 	assert.Equal(t, []api.Cause{{Cause: "over-committed", Hosts: 1}}, w.waiting("tiny").Causes)
 
 	w.end("j", 1, 0)
@@ -35,7 +35,7 @@ func TestAResourceThatAHostDroppedStaysCounted(t *testing.T) {
 	w.put(&api.Job{Name: "b", Size: api.Resources{"b": api.One}}, &api.Job{Name: "d", Size: api.Resources{"d": api.One}})
 	w.put(&api.Host{Name: "h", Capacity: api.Resources{"a": api.One, "c": api.One}}, &api.Job{Name: "c", Size: api.Resources{"c": api.One}})
 	w.restart()
-	assert.Equal(t, api.Resources{"b": api.One, "d": api.One}, w.seen.hosts["h"].Status.Allocated)
+	assert.Equal(t, api.Resources{"b": api.One, "d": api.One}, w.seen.Hosts["h"].Status.Allocated)
 	w.end("b", 0, 0)
 	assert.Zero(t, w.status("c").Placed)
 	w.end("d", 0, 0)
@@ -45,7 +45,7 @@ func TestAResourceThatAHostDroppedStaysCounted(t *testing.T) {
 func TestUnlimitedNeverWrapsRound(t *testing.T) {
 	w := withHost(t, api.Resources{api.Memory: api.Unlimited})
 	w.put(&api.Job{Name: "j", Size: api.Resources{api.Memory: 3 * api.Pi}, Count: new(4)})
-	assert.Equal(t, api.Resources{api.Memory: 6 * api.Pi}, w.seen.hosts["h"].Status.Allocated)
+	assert.Equal(t, api.Resources{api.Memory: 6 * api.Pi}, w.seen.Hosts["h"].Status.Allocated)
 }
 
 func TestResourceNamesAreBounded(t *testing.T) {
@@ -81,7 +81,7 @@ func TestPoolsAreApart(t *testing.T) {
 
 	w.put(&api.Host{Name: "h", Pool: "other", Capacity: cpu(8)})
 	assert.Equal(t, 1, w.status("j").Placed)
-	assert.Empty(t, w.seen.pools[api.DefaultPool].Status.Capacity)
+	assert.Empty(t, w.seen.Pools[api.DefaultPool].Status.Capacity)
 	for _, moved := range []api.Object{&api.Host{Name: "h"}, &api.Job{Name: "j"}} {
 		_, err = w.Put(normal(t, moved), false)
 		assert.ErrorIs(t, err, api.ErrConflict)
@@ -93,7 +93,7 @@ func TestPoolsAreApart(t *testing.T) {
 	}
 	w.flush()
 	w.restart()
-	assert.Empty(t, w.disk.demand)
+	assert.Empty(t, w.disk.Demand)
 	assert.Nil(t, w.Lookup(pool.Ref()))
 }
 

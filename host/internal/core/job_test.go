@@ -18,7 +18,7 @@ func withHost(t *testing.T, capacity api.Resources) *world {
 }
 
 func (w *world) attempts(job string) (attempts []int) {
-	for index := range w.seen.jobs[job].Span() {
+	for index := range w.seen.Jobs[job].Span() {
 		attempts = append(attempts, w.task(job, index).Attempt)
 	}
 	return attempts
@@ -45,7 +45,7 @@ func TestALowerCountDropsPendingTasksThenTheHighest(t *testing.T) {
 	assert.Equal(t, []int{3}, w.put(job).Restarts)
 	w.restart()
 	assert.Equal(t, []string{"h", "", "h"}, w.hostsOf("j"))
-	assert.Equal(t, []int{1}, w.seen.jobs["j"].Holes)
+	assert.Equal(t, []int{1}, w.seen.Jobs["j"].Holes)
 
 	job.Count = new(4)
 	w.put(job)
@@ -62,7 +62,7 @@ func TestOtherChangesReplaceTasksInTurn(t *testing.T) {
 	assert.Equal(t, []int{0, 1, 2, 3, 4}, w.put(job).Restarts)
 	assert.Equal(t, []int{2, 2, 1, 1, 1}, w.attempts("j"))
 	w.restart()
-	assert.Equal(t, cpu(7), w.seen.hosts["h"].Status.Allocated)
+	assert.Equal(t, cpu(7), w.seen.Hosts["h"].Status.Allocated)
 	w.pass(5 * second)
 	assert.Equal(t, []int{2, 2, 2, 2, 1}, w.attempts("j"))
 
@@ -74,7 +74,7 @@ func TestOtherChangesReplaceTasksInTurn(t *testing.T) {
 	job.Size = cpu(3)
 	w.put(job)
 	w.pass(minute)
-	assert.Equal(t, cpu(15), w.seen.hosts["h"].Status.Allocated)
+	assert.Equal(t, cpu(15), w.seen.Hosts["h"].Status.Allocated)
 	assert.Zero(t, w.status("j").Outdated)
 }
 
@@ -144,11 +144,11 @@ func TestOnlyTheLastFinishedTasksAreKept(t *testing.T) {
 		w.end(fmt.Sprint("j", i), 0, 0)
 	}
 	var kept []string
-	for _, entry := range w.disk.load().Jobs {
+	for _, entry := range w.disk.Load().Jobs {
 		kept = append(kept, entry.Key)
 	}
 	assert.Equal(t, []string{"j2", "j3", "j4", "running", "scaled-down"}, kept)
-	assert.Len(t, w.disk.tasks, 4)
+	assert.Len(t, w.disk.Tasks, 4)
 }
 
 func TestALimitQueuesWhatAnOwnerCannotHave(t *testing.T) {

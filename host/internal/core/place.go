@@ -211,8 +211,6 @@ type taskRule struct {
 	now     api.Time
 	// window is the longest that a job could have run on a host that was refused for its hold.
 	window api.Duration
-	// onClaims keeps each task of a gang to the host that it has claimed.
-	onClaims bool
 	// only, if set, is a further test.
 	only func(*host) bool
 	// moving is set if the task runs already, so that it adds nothing to its app's total. anyHosts leaves max_hosts to the caller.
@@ -224,7 +222,7 @@ func (r *taskRule) Allows(member *placement.Host) bool {
 	if r.job.capPerHost(h, 1) == 0 || h.claimedAgainst(r.job) || !r.allowsTogether(h) || r.only != nil && !r.only(h) {
 		return false
 	}
-	if j := r.job; j.rule != nil && (r.onClaims && j.claims[j.tried].host != h || !j.ruleAllows(h)) {
+	if !r.job.ruleAllows(h) {
 		return false
 	}
 	window, held := h.heldAgainst(r.job, r.now)

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/core"
 	"github.com/berth-scheduler/berth/host/internal/plugintest/shipped"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/statetest"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -104,7 +105,7 @@ func (m *machine) Grow(t *rapid.T) {
 func (m *machine) DeleteHost(t *rapid.T) {
 	name := fmt.Sprint("h", rapid.IntRange(0, 11).Draw(t, "host"))
 	err := m.world.Delete(api.Ref{Kind: api.KindHost, Name: name}, true)
-	require.Equal(t, m.world.seen.hosts[name] == nil, err != nil)
+	require.Equal(t, m.world.seen.Hosts[name] == nil, err != nil)
 }
 
 func (m *machine) PutJob(t *rapid.T) {
@@ -123,7 +124,7 @@ func (m *machine) PutJob(t *rapid.T) {
 }
 
 func (m *machine) someJob(t *rapid.T) *api.Job {
-	jobs := m.world.seen.jobs
+	jobs := m.world.seen.Jobs
 	if len(jobs) == 0 {
 		t.Skip("there is no job")
 	}
@@ -149,11 +150,11 @@ func (m *machine) DeleteJob(t *rapid.T) {
 
 func (m *machine) EndSome(t *rapid.T) {
 	seen := m.world.seen
-	placed := slices.DeleteFunc(seen.taskKeys(), func(key taskKey) bool { return seen.tasks[key].State != api.TaskPlaced })
+	placed := slices.DeleteFunc(seen.TaskKeys(), func(key statetest.TaskKey) bool { return seen.Tasks[key].State != api.TaskPlaced })
 	if len(placed) == 0 {
 		t.Skip("nothing runs")
 	}
-	task := seen.tasks[one(t, "task", placed...)]
+	task := seen.Tasks[one(t, "task", placed...)]
 	require.NoError(t, m.world.EndTask(api.TaskEnd{Job: task.Job, Index: task.Index, Attempt: task.Attempt, ExitCode: one(t, "code", 0, 0, 1)}))
 }
 
@@ -180,18 +181,18 @@ func (m *machine) SetGate(t *rapid.T) {
 func (m *machine) Restart(t *rapid.T) {
 	w := m.world
 	before := w.seen
-	w.seen = newStored()
-	w.seen.apply(w.disk.load(), false)
+	w.seen = &stored{}
+	w.seen.Apply(w.disk.Load())
 	w.restart()
 	m.configure()
-	for name, host := range before.hosts {
-		require.Equal(t, host.Status, w.seen.hosts[name].Status, name)
+	for name, host := range before.Hosts {
+		require.Equal(t, host.Status, w.seen.Hosts[name].Status, name)
 	}
-	for name, job := range before.jobs {
+	for name, job := range before.Jobs {
 		require.Equal(t, job.Status, w.status(name), name)
-		require.Equal(t, job.WaitingSince, w.seen.jobs[name].WaitingSince, name)
+		require.Equal(t, job.WaitingSince, w.seen.Jobs[name].WaitingSince, name)
 	}
-	require.Equal(t, before.pools[api.DefaultPool].Holds, w.seen.pools[api.DefaultPool].Holds)
+	require.Equal(t, before.Pools[api.DefaultPool].Holds, w.seen.Pools[api.DefaultPool].Holds)
 }
 
 // Check lets the core work after most commands: to the end, or for one step, so that commands arrive in mid-queue too.
@@ -202,7 +203,7 @@ func (m *machine) Check(t *rapid.T) {
 		if !m.step(t) {
 			require.Empty(t, m.reference().next(), "the core stopped with work left")
 			require.Greater(t, w.Next(), w.now, "an idle core has nothing due")
-			for name := range w.seen.jobs {
+			for name := range w.seen.Jobs {
 				require.True(t, w.Settled(name), name)
 			}
 			break
@@ -214,8 +215,8 @@ func (m *machine) Check(t *rapid.T) {
 
 func (m *machine) reference() *reference {
 	seen := *m.world.seen
-	seen.tasks, seen.hosts = maps.Clone(seen.tasks), maps.Clone(seen.hosts)
-	m.ref = reference{&seen, m.world.now, m.scorer.plain, m.gate, seen.pools[api.DefaultPool].Holds, m.ref.epoch}
+	seen.Tasks, seen.Hosts = maps.Clone(seen.Tasks), maps.Clone(seen.Hosts)
+	m.ref = reference{&seen, m.world.now, m.scorer.plain, m.gate, seen.Pools[api.DefaultPool].Holds, m.ref.epoch}
 	m.ref.readDemand()
 	return &m.ref
 }
@@ -240,7 +241,7 @@ func (m *machine) step(t *rapid.T) (more bool) {
 		switch event.Type {
 		case api.EventPlaced:
 			requireSame(t, expected[0], placed[0])
-			ref.tasks[expected[0].task] = placed[0].Value
+			ref.Tasks[expected[0].task] = placed[0].Value
 			require.False(t, ref.room(event.Task.Host, 0).overcommitted(), "a decision overfilled a host")
 			expected, placed = expected[1:], placed[1:]
 		case api.EventHoldEnded:
@@ -259,7 +260,7 @@ func (m *machine) step(t *rapid.T) (more bool) {
 
 func requireSame(t *rapid.T, want decision, got record.TaskEntry) {
 	task := got.Value
-	require.Equal(t, want.task, taskKey{got.JobID, got.Index})
+	require.Equal(t, want.task, statetest.TaskKey{got.JobID, got.Index})
 	hosts := append([]api.HostScore{{Host: task.Host, Score: task.Choice.Score}}, task.Choice.RunnersUp[:]...)
 	require.Equal(t, want.hosts, slices.DeleteFunc(hosts, func(h api.HostScore) bool { return h.Host == "" }))
 	require.Equal(t, want.devices, task.Devices)
@@ -268,15 +269,15 @@ func requireSame(t *rapid.T, want decision, got record.TaskEntry) {
 
 // recount works out every total from the tasks.
 func recount(t *rapid.T, w *world) {
-	pool := api.PoolStatus{Hosts: len(w.seen.hosts), Jobs: len(w.seen.jobs), Capacity: api.Totals{}, Allocated: api.Totals{}}
-	for name, host := range w.seen.hosts {
+	pool := api.PoolStatus{Hosts: len(w.seen.Hosts), Jobs: len(w.seen.Jobs), Capacity: api.Totals{}, Allocated: api.Totals{}}
+	for name, host := range w.seen.Hosts {
 		room := w.seen.room(name, 0)
 		require.Equal(t, room.overcommitted(), host.Status.Overcommitted, name)
 		require.False(t, slices.ContainsFunc(room.devices, func(free int64) bool { return free < 0 }), "a device of %s is overfull", name)
 		pool.Capacity.Add(host.Spec.Capacity, 1)
 	}
 	usage := map[string]api.Totals{"1": {}, "2": {}}
-	for name, job := range w.seen.jobs {
+	for name, job := range w.seen.Jobs {
 		states := map[api.TaskState]int{api.TaskPending: -len(job.Holes)}
 		for index := range job.Span() {
 			task := w.task(name, index)
@@ -294,7 +295,7 @@ func recount(t *rapid.T, w *world) {
 		_, err := w.Explain(name, -1)
 		require.NoError(t, err)
 	}
-	require.Equal(t, pool, w.seen.pools[api.DefaultPool].Status)
+	require.Equal(t, pool, w.seen.Pools[api.DefaultPool].Status)
 	for owner, want := range usage {
 		require.True(t, maps.Equal(want, w.Usage(owner)[api.DefaultPool]), "the usage of %s", owner)
 	}

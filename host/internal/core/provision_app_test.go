@@ -51,7 +51,7 @@ func TestBuyingObeysAnApp(t *testing.T) {
 			c.restart()
 			c.run(hour)
 			assert.ElementsMatch(t, tc.bought, c.bought())
-			assert.Equal(t, tc.placed, c.seen.pools[api.DefaultPool].Status.Placed)
+			assert.Equal(t, tc.placed, c.seen.Pools[api.DefaultPool].Status.Placed)
 		})
 	}
 }
@@ -132,7 +132,7 @@ func TestBuyingForAppsComesToRest(t *testing.T) {
 		c.run(40 * minute)
 		require.Len(t, c.made, bought)
 		require.Empty(t, c.seen.violations())
-		for name, job := range c.seen.jobs {
+		for name, job := range c.seen.Jobs {
 			if job.Spec.App == "" && job.Spec.Spread == nil {
 				require.Zero(t, job.Status.Pending, name)
 			}

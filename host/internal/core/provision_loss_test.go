@@ -42,8 +42,8 @@ func TestAHostThatVanishesAtItsProviderIsReplaced(t *testing.T) {
 	c.list()
 	c.run(minute)
 	assert.Equal(t, "default-2", c.task("job", 0).Host)
-	assert.NotContains(t, c.seen.hosts, "default-1")
-	assert.Len(t, c.disk.leases, 1)
+	assert.NotContains(t, c.seen.Hosts, "default-1")
+	assert.Len(t, c.disk.Leases, 1)
 }
 
 func TestAJobChoosesItsFlavorsDisk(t *testing.T) {

@@ -43,12 +43,12 @@ func (c *cloud) act(call provision.Call) provision.Answer {
 	id := provision.Listed{Host: call.Lease.Host, ID: call.Lease.ID}
 	switch call.Op {
 	case provision.OpCreate:
-		require.NotNil(c.t, c.disk.leases[id.Host], "an order is sent before it is recorded")
+		require.NotNil(c.t, c.disk.Leases[id.Host], "an order is sent before it is recorded")
 		require.NotContains(c.t, c.machines, id, "a host is bought twice")
 		c.machines[id], c.made = c.now.Add(bootTime), append(c.made, call.Lease)
 	case provision.OpRelease:
-		require.Equal(c.t, provision.Releasing, c.disk.leases[id.Host].Stage)
-		if h := c.seen.hosts[id.Host]; h != nil {
+		require.Equal(c.t, provision.Releasing, c.disk.Leases[id.Host].Stage)
+		if h := c.seen.Hosts[id.Host]; h != nil {
 			require.Zero(c.t, h.Status.Tasks, "a host is released with a task on it")
 		}
 		delete(c.machines, id)
@@ -128,8 +128,8 @@ func TestWaitingWorkBuysTheCheapestHostsOnceAndGivesThemBack(t *testing.T) {
 	c.put(work("late", 1, 1))
 	c.run(hour)
 	assert.ElementsMatch(t, []string{"large", "small"}, c.bought(), "the late job fits a host that was on its way")
-	assert.Equal(t, 6, c.seen.pools[api.DefaultPool].Status.Placed)
-	assert.Equal(t, 4.0, c.seen.pools[api.DefaultPool].Status.HourlyCost)
+	assert.Equal(t, 6, c.seen.Pools[api.DefaultPool].Status.Placed)
+	assert.Equal(t, 4.0, c.seen.Pools[api.DefaultPool].Status.HourlyCost)
 
 	for _, job := range []string{"first", "second", "third", "late"} {
 		c.drop(api.KindJob, job)
@@ -140,8 +140,8 @@ func TestWaitingWorkBuysTheCheapestHostsOnceAndGivesThemBack(t *testing.T) {
 	c.run(2 * minute)
 	c.run(5 * minute)
 	assert.Empty(t, c.machines)
-	assert.Empty(t, c.disk.hosts)
-	assert.Empty(t, c.disk.leases)
+	assert.Empty(t, c.disk.Hosts)
+	assert.Empty(t, c.disk.Leases)
 	assert.False(t, c.Pending())
 }
 
@@ -157,7 +157,7 @@ func TestAHostGoesToTheWorkThatItWasBoughtFor(t *testing.T) {
 	}
 	c.run(5 * minute)
 	assert.Len(t, c.made, 2)
-	assert.Zero(t, c.seen.pools[api.DefaultPool].Status.Pending)
+	assert.Zero(t, c.seen.Pools[api.DefaultPool].Status.Pending)
 }
 
 func TestAFlavorThatTurnsOutSmallerIsNotBoughtAgainForThatTask(t *testing.T) {
@@ -186,7 +186,7 @@ func TestAFlavorWhoseLabelsTurnOutWrongIsNotBoughtAgainForThatJob(t *testing.T) 
 	job.Selector = api.Selector{"zone": {"a"}}
 	c.put(job)
 	c.run(2 * second)
-	host := c.seen.hosts["default-1"].Spec.Clone()
+	host := c.seen.Hosts["default-1"].Spec.Clone()
 	host.Labels["zone"] = "b"
 	c.put(host)
 	require.NoError(t, c.AgentJoined(host.Name))
@@ -217,11 +217,11 @@ func TestAFailedPurchaseCancelsThePassesReleases(t *testing.T) {
 		c.refuse(provision.OpCreate, "small", kind)
 		c.put(&api.Host{Name: "old", HostUse: api.HostUse{Retiring: true}})
 		c.run(10 * minute)
-		assert.Contains(t, c.seen.hosts, "old", kind)
+		assert.Contains(t, c.seen.Hosts, "old", kind)
 		assert.Contains(t, fmt.Sprint(c.explain().Problems), "no ("+string(kind)+")")
 		c.meddle = nil
 		c.run(20 * minute)
-		assert.NotContains(t, c.seen.hosts, "old", kind)
+		assert.NotContains(t, c.seen.Hosts, "old", kind)
 		assert.Len(t, c.machines, 1, kind)
 	}
 }
@@ -252,7 +252,7 @@ func TestFailedStrategiesAndThePolicyStopWhatTheyShould(t *testing.T) {
 	c.run(hour)
 	assert.Empty(t, c.made)
 	assert.Contains(t, c.waiting("a").Reason, "resource-calculator failed")
-	assert.Contains(t, c.seen.hosts, "idle")
+	assert.Contains(t, c.seen.Hosts, "idle")
 
 	c.restart()
 	var asked *api.DecisionInput
@@ -266,7 +266,7 @@ func TestFailedStrategiesAndThePolicyStopWhatTheyShould(t *testing.T) {
 	assert.Contains(t, c.explain().Stay[1].Reason, "frozen")
 	c.SetDecisionGate(nil)
 	c.run(5 * minute)
-	assert.NotContains(t, c.seen.hosts, "idle")
+	assert.NotContains(t, c.seen.Hosts, "idle")
 }
 
 func TestLimitsServeTheFrontOfTheQueue(t *testing.T) {
@@ -285,7 +285,7 @@ func TestLimitsServeTheFrontOfTheQueue(t *testing.T) {
 
 func TestNothingIsBoughtPastAnOwnersLimit(t *testing.T) {
 	c := newCloud(t, api.Provisioning{})
-	pool := c.seen.pools[api.DefaultPool].Spec.Clone()
+	pool := c.seen.Pools[api.DefaultPool].Spec.Clone()
 	pool.Limits = map[string]api.Resources{api.AnyOwner: cpu(8)}
 	c.put(pool, work("a", 3, 2), work("b", 3, 2))
 	c.run(hour)
@@ -326,7 +326,7 @@ func TestWhomAHostServes(t *testing.T) {
 	c.put(own, theirs, work("other", 1, 1), &api.Host{Name: "kept", Capacity: cpu(8), HostUse: api.HostUse{ReservedFor: "ann", Slots: new(2)}})
 	c.run(minute)
 	exclusive, shared := c.hostsOf("own")[0], c.hostsOf("other")[0]
-	assert.Equal(t, "own", c.seen.hosts[exclusive].Spec.ExclusiveTo)
+	assert.Equal(t, "own", c.seen.Hosts[exclusive].Spec.ExclusiveTo)
 	assert.Equal(t, []string{exclusive, exclusive}, c.hostsOf("own"))
 	assert.Equal(t, []string{"kept", "kept", shared}, c.hostsOf("theirs"))
 	assert.Equal(t, []string{"large", "large"}, c.bought())
@@ -351,7 +351,7 @@ func TestReservationsKeepTheHostsThatTheyBooked(t *testing.T) {
 	c.run(hour)
 	assert.Equal(t, []api.StayingHost{{Host: "b", State: api.HostReady, Reason: "reservations have booked its capacity"}}, c.explain().Stay)
 	c.run(3 * hour)
-	assert.Empty(t, c.seen.hosts)
+	assert.Empty(t, c.seen.Hosts)
 }
 
 // Whatever the provider and the users do, and wherever the server dies, the
@@ -378,13 +378,13 @@ func TestNoHostIsBoughtTwiceOrLeaked(t *testing.T) {
 		c.meddle = nil
 		c.list()
 		c.run(2 * hour)
-		assert.Zero(t, c.seen.pools[api.DefaultPool].Status.Pending)
+		assert.Zero(t, c.seen.Pools[api.DefaultPool].Status.Pending)
 		var machines []string
 		for machine := range c.machines {
 			machines = append(machines, machine.Host)
 		}
-		assert.ElementsMatch(t, machines, slices.Collect(maps.Keys(c.disk.hosts)))
-		assert.ElementsMatch(t, machines, slices.Collect(maps.Keys(c.disk.leases)))
+		assert.ElementsMatch(t, machines, slices.Collect(maps.Keys(c.disk.Hosts)))
+		assert.ElementsMatch(t, machines, slices.Collect(maps.Keys(c.disk.Leases)))
 		events := len(c.events)
 		c.restart()
 		c.run(hour)
@@ -393,7 +393,7 @@ func TestNoHostIsBoughtTwiceOrLeaked(t *testing.T) {
 }
 
 func (c *cloud) stir(t *rapid.T, step int) {
-	switch jobs, hosts := slices.Sorted(maps.Keys(c.seen.jobs)), slices.Sorted(maps.Keys(c.seen.hosts)); rapid.IntRange(0, 6).Draw(t, "action") {
+	switch jobs, hosts := slices.Sorted(maps.Keys(c.seen.Jobs)), slices.Sorted(maps.Keys(c.seen.Hosts)); rapid.IntRange(0, 6).Draw(t, "action") {
 	case 0, 1:
 		job := work(fmt.Sprint("job-", step), rapid.IntRange(1, 4).Draw(t, "count"), api.Quantity(rapid.IntRange(1, 8).Draw(t, "cores")))
 		job.Gang, job.Exclusive = rapid.Bool().Draw(t, "gang"), rapid.IntRange(0, 5).Draw(t, "exclusive") == 5

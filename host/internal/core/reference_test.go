@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/core"
 	"github.com/berth-scheduler/berth/host/internal/record"
+	"github.com/berth-scheduler/berth/host/internal/statetest"
 	"github.com/berth-scheduler/berth/sdk"
 )
 
@@ -27,7 +28,7 @@ type reference struct {
 var resourceNames = []string{api.CPU, api.Memory, api.GPU, "licences"}
 
 type decision struct {
-	task      taskKey
+	task      statetest.TaskKey
 	hosts     []api.HostScore
 	devices   []int
 	placement *record.Task
@@ -35,16 +36,17 @@ type decision struct {
 
 // next makes the next decision: one task, or a whole gang.
 func (r *reference) next() []decision {
-	for _, job := range slices.SortedFunc(maps.Values(r.jobs), queueOrder) {
+	for _, job := range slices.SortedFunc(maps.Values(r.Jobs), queueOrder) {
 		trial, waiting := *r, r.waitingIndexes(job)
-		trial.stored = &stored{pools: r.pools, hosts: r.hosts, jobs: r.jobs, apps: r.apps, tasks: maps.Clone(r.tasks)}
+		trial.stored = new(*r.stored)
+		trial.Tasks = maps.Clone(r.Tasks)
 		var decisions []decision
 		for _, index := range waiting {
 			d, found := trial.best(job, index)
 			if !found {
 				break
 			}
-			trial.tasks[d.task] = d.placement
+			trial.Tasks[d.task] = d.placement
 			if decisions = append(decisions, d); !job.Spec.Gang || len(decisions) == len(waiting) {
 				return decisions
 			}
@@ -55,8 +57,8 @@ func (r *reference) next() []decision {
 
 // best filters all hosts, scores all that are left, and takes the best.
 func (r *reference) best(job *record.Job, index int) (decision, bool) {
-	d, choices := decision{task: taskKey{job.ID, index}}, map[string]int{}
-	for _, name := range slices.Sorted(maps.Keys(r.hosts)) {
+	d, choices := decision{task: statetest.Key(job, index)}, map[string]int{}
+	for _, name := range slices.Sorted(maps.Keys(r.Hosts)) {
 		if room := r.room(name, 0); r.feasible(job, room) {
 			r.takeApps(room, job.Spec)
 			score := r.score(job.Spec, room)
@@ -83,7 +85,7 @@ func queueOrder(a, b *record.Job) int {
 
 func (r *reference) waitingIndexes(job *record.Job) (indexes []int) {
 	for index := range job.Span() {
-		t := r.tasks[taskKey{job.ID, index}]
+		t := r.Tasks[statetest.Key(job, index)]
 		switch {
 		case slices.Contains(job.Holes, index), t != nil && t.State != api.TaskPending:
 		case t == nil || t.Due <= r.now:
@@ -100,12 +102,12 @@ func (r *reference) feasible(job *record.Job, room room) bool {
 	return room.fits(spec.Size) && spec.Selector.Matches(room.host.Labels) &&
 		(spec.MaxPerHost == 0 || room.tasks[spec.Name] < spec.MaxPerHost) &&
 		(r.gate == nil || !r.gate.Check(spec, room.host).Denied()) &&
-		r.withinLimit(spec) && !r.heldAgainst(spec, room) && (len(r.apps) == 0 || r.obeysApps(spec, room.host.Name))
+		r.withinLimit(spec) && !r.heldAgainst(spec, room) && (len(r.Apps) == 0 || r.obeysApps(spec, room.host.Name))
 }
 
 // takeApps takes packages, and the reserves of other apps than the job's, off a host's free room.
 func (r *reference) takeApps(room room, job *api.Job) {
-	if len(r.apps) == 0 {
+	if len(r.Apps) == 0 {
 		return
 	}
 	maps.Copy(room.free, room.host.Capacity)
@@ -118,14 +120,14 @@ func (r *reference) takeApps(room room, job *api.Job) {
 }
 
 func (r *reference) withinLimit(spec *api.Job) bool {
-	limits := r.pools[spec.Pool].Spec.Limits
+	limits := r.Pools[spec.Pool].Spec.Limits
 	limit, own := limits[spec.Owner]
 	if !own {
 		limit = limits[api.AnyOwner]
 	}
 	for name, left := range limit {
-		for _, t := range r.tasks {
-			if t.State == api.TaskPlaced && r.jobs[t.Job].Spec.Owner == spec.Owner {
+		for _, t := range r.Tasks {
+			if t.State == api.TaskPlaced && r.Jobs[t.Job].Spec.Owner == spec.Owner {
 				left -= t.Size[name]
 			}
 		}
@@ -138,7 +140,7 @@ func (r *reference) withinLimit(spec *api.Job) bool {
 
 func (r *reference) heldAgainst(spec *api.Job, room room) bool {
 	for _, hold := range r.holds {
-		holder := r.jobs[hold.Job].Spec
+		holder := r.Jobs[hold.Job].Spec
 		at := slices.IndexFunc(hold.Hosts, func(h record.HeldHost) bool { return h.Host == room.host.Name })
 		if at < 0 || holder.Name == spec.Name || spec.Priority > holder.Priority {
 			continue
@@ -157,13 +159,13 @@ func (r *reference) heldAgainst(spec *api.Job, room room) bool {
 // expectedStart is the first known end by which all of a hold's hosts have room.
 func (r *reference) expectedStart(hold record.Hold) api.Time {
 	ends := []api.Time{0}
-	for _, t := range r.tasks {
+	for _, t := range r.Tasks {
 		ends = append(ends, t.Due)
 	}
 	slices.Sort(ends)
 	for _, end := range slices.Compact(ends) {
 		if !slices.ContainsFunc(hold.Hosts, func(held record.HeldHost) bool {
-			return !r.room(held.Host, end).fitsMany(r.jobs[hold.Job].Spec.Size, held.Tasks)
+			return !r.room(held.Host, end).fitsMany(r.Jobs[hold.Job].Spec.Size, held.Tasks)
 		}) {
 			return end
 		}
@@ -186,10 +188,10 @@ func (r *reference) score(spec *api.Job, room room) sdk.Score {
 // readDemand takes the epoch from the stored weights, and keeps the one it has if that is the same.
 func (r *reference) readDemand() {
 	epoch, total := &sdk.Epoch{Resources: resourceNames}, 0.0
-	for _, entry := range entries(r.demand) {
+	for _, entry := range r.Load().Demand {
 		total += entry.Value.Settled
 	}
-	for _, entry := range entries(r.demand) {
+	for _, entry := range r.Load().Demand {
 		if entry.Value.Settled > 0 {
 			epoch.Demand = append(epoch.Demand, sdk.Shape{Size: vector(entry.Value.Size), Share: entry.Value.Settled / total})
 		}
@@ -232,7 +234,7 @@ type room struct {
 
 // room leaves out the tasks that are expected to have ended by a time.
 func (s *stored) room(name string, by api.Time) room {
-	host := s.hosts[name]
+	host := s.Hosts[name]
 	rm := room{host: host.Spec, free: api.Resources{}, tasks: map[string]int{}}
 	maps.Copy(rm.free, host.Spec.Capacity)
 	numbers := host.Devices
@@ -244,7 +246,7 @@ func (s *stored) room(name string, by api.Time) room {
 		rm.devices[number] = sdk.Unit
 	}
 	busy := map[int]bool{}
-	for _, t := range s.tasks {
+	for _, t := range s.Tasks {
 		if t.State == api.TaskPlaced && t.Host == name && (t.Due == 0 || t.Due > by) {
 			rm.take(t.Size, t.Devices)
 			rm.tasks[t.Job]++

@@ -77,7 +77,7 @@ func (c *Core) placeOnClaims(j *job, search *finder, rule *taskRule) (placed boo
 	if j.rule == nil || len(j.claims) != j.waiting() {
 		return false
 	}
-	rule.onClaims = true
+	rule.only = func(h *host) bool { return h == j.claims[j.tried].host }
 	search.Close()
 	return c.placeGang(j, search)
 }

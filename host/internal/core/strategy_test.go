@@ -152,7 +152,7 @@ func TestTheDemandMixIsBoundedAndFollowsChange(t *testing.T) {
 		arrive(gpu(500), 1)
 	}
 	assert.InDelta(t, 0.5, shareOfGPUs(), 0.001)
-	assert.Len(t, w.disk.demand, 2048+1)
+	assert.Len(t, w.disk.Demand, 2048+1)
 
 	for range 100 {
 		arrive(cpu(1), 1000)

@@ -1,8 +1,6 @@
 package core_test
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -10,9 +8,8 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/core"
-	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/record"
-	"github.com/berth-scheduler/berth/host/internal/reservation"
+	"github.com/berth-scheduler/berth/host/internal/statetest"
 	"github.com/berth-scheduler/berth/plugins"
 	"github.com/berth-scheduler/berth/sdk"
 )
@@ -57,86 +54,8 @@ func (d *direct) Score(req *sdk.ScoreRequest, scores []sdk.Score) error {
 
 func newPack() core.Scorer { return compiledIn("pack") }
 
-// stored is what a store would hold: it knows only what the core has flushed.
-type stored struct {
-	meta     *record.Meta
-	pools    map[string]*record.Pool
-	hosts    map[string]*record.Host
-	jobs     map[string]*record.Job
-	demand   map[string]*record.Demand
-	tasks    map[taskKey]*record.Task
-	apps     map[string]*record.App
-	bookings map[string]*reservation.Booking
-	flavors  map[string]*api.Flavor
-	leases   map[string]*provision.Lease
-}
-
-type taskKey struct {
-	job   uint64
-	index int
-}
-
-func newStored() *stored {
-	return &stored{
-		pools: map[string]*record.Pool{}, hosts: map[string]*record.Host{}, jobs: map[string]*record.Job{},
-		demand: map[string]*record.Demand{}, tasks: map[taskKey]*record.Task{}, bookings: map[string]*reservation.Booking{}, apps: map[string]*record.App{},
-		flavors: map[string]*api.Flavor{}, leases: map[string]*provision.Lease{},
-	}
-}
-
-// apply takes every record that skip does not reject.
-func apply[R any](table map[string]*R, entries []record.Entry[R], skip func(*R) bool) {
-	for _, entry := range entries {
-		if entry.Value == nil {
-			delete(table, entry.Key)
-		} else if !skip(entry.Value) {
-			table[entry.Key] = entry.Value
-		}
-	}
-}
-
-// apply takes a batch as a view would or, leaving out changes of status, as a disk would.
-func (s *stored) apply(batch *record.Batch, disk bool) {
-	s.meta = batch.Meta
-	apply(s.pools, batch.Pools, func(r *record.Pool) bool { return disk && r.StatusOnly })
-	apply(s.hosts, batch.Hosts, func(r *record.Host) bool { return disk && r.StatusOnly })
-	apply(s.jobs, batch.Jobs, func(r *record.Job) bool { return disk && r.StatusOnly })
-	apply(s.demand, batch.Demand, func(*record.Demand) bool { return false })
-	apply(s.apps, batch.Apps, func(r *record.App) bool { return disk && r.StatusOnly })
-	apply(s.bookings, batch.Reservations, func(*reservation.Booking) bool { return false })
-	apply(s.flavors, batch.Flavors, func(*api.Flavor) bool { return false })
-	apply(s.leases, batch.Leases, func(*provision.Lease) bool { return false })
-	if len(batch.DroppedJobs) > 0 {
-		maps.DeleteFunc(s.tasks, func(key taskKey, _ *record.Task) bool { return slices.Contains(batch.DroppedJobs, key.job) })
-	}
-	for _, entry := range batch.Tasks {
-		if key := (taskKey{entry.JobID, entry.Index}); entry.Value == nil {
-			delete(s.tasks, key)
-		} else {
-			s.tasks[key] = entry.Value
-		}
-	}
-}
-
-func entries[R any](table map[string]*R) (list []record.Entry[R]) {
-	for _, key := range slices.Sorted(maps.Keys(table)) {
-		list = append(list, record.Entry[R]{Key: key, Value: table[key]})
-	}
-	return list
-}
-
-func (s *stored) taskKeys() []taskKey {
-	return slices.SortedFunc(maps.Keys(s.tasks), func(a, b taskKey) int { return cmp.Or(cmp.Compare(a.job, b.job), a.index-b.index) })
-}
-
-func (s *stored) load() *record.Batch {
-	state := &record.Batch{Meta: s.meta, Pools: entries(s.pools), Hosts: entries(s.hosts), Jobs: entries(s.jobs), Demand: entries(s.demand), Reservations: entries(s.bookings), Apps: entries(s.apps)}
-	state.Flavors, state.Leases = entries(s.flavors), entries(s.leases)
-	for _, key := range s.taskKeys() {
-		state.Tasks = append(state.Tasks, record.TaskEntry{JobID: key.job, Index: key.index, Value: s.tasks[key]})
-	}
-	return state
-}
+// stored knows only what the core has flushed.
+type stored struct{ statetest.State }
 
 // world drives a core as a server would.
 type world struct {
@@ -150,14 +69,14 @@ type world struct {
 
 func newWorld(t require.TestingT, opts core.Options) *world {
 	opts.NewFallback = newPack
-	w := &world{t: t, opts: opts, now: dawn, seen: newStored(), disk: newStored()}
+	w := &world{t: t, opts: opts, now: dawn, seen: &stored{}, disk: &stored{}}
 	w.restart()
 	return w
 }
 
 func (w *world) restart() {
 	var err error
-	w.Core, err = core.New(w.opts, w.disk.load())
+	w.Core, err = core.New(w.opts, w.disk.Load())
 	require.NoError(w.t, err)
 	w.Advance(w.now)
 	w.flush()
@@ -167,8 +86,8 @@ func (w *world) flush() { w.take(w.Flush()) }
 
 func (w *world) take(batch *record.Batch) {
 	if batch != nil {
-		w.seen.apply(batch, false)
-		w.disk.apply(batch, true)
+		w.seen.Apply(batch)
+		w.disk.Save(batch)
 		w.events = append(w.events, batch.Events...)
 	}
 }
@@ -211,17 +130,17 @@ func (w *world) end(job string, index, code int) {
 }
 
 func (w *world) task(job string, index int) *record.Task {
-	if t := w.seen.tasks[taskKey{w.seen.jobs[job].ID, index}]; t != nil {
+	if t := w.seen.Tasks[statetest.Key(w.seen.Jobs[job], index)]; t != nil {
 		return t
 	}
 	return &record.Task{Task: api.Task{State: api.TaskPending}}
 }
 
-func (w *world) status(job string) api.JobStatus { return w.seen.jobs[job].Status }
+func (w *world) status(job string) api.JobStatus { return w.seen.Jobs[job].Status }
 
 // hostsOf lists the host of each of a job's indexes.
 func (w *world) hostsOf(job string) (hosts []string) {
-	for index := range w.seen.jobs[job].Span() {
+	for index := range w.seen.Jobs[job].Span() {
 		hosts = append(hosts, w.task(job, index).Host)
 	}
 	return hosts
