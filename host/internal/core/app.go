@@ -3,7 +3,6 @@ package core
 import (
 	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
@@ -176,94 +175,6 @@ func (c *Core) Acknowledge(name string) (api.Change, error) {
 	return api.Updated, nil
 }
 
-// CheckMembership refuses a job that names an app, or a package, that it cannot use.
-func (c *Core) CheckMembership(spec *api.Job) error {
-	if a := c.apps[spec.App]; a != nil {
-		return api.CheckMembership(spec, a.Spec)
-	}
-	return api.CheckMembership(spec, nil)
-}
-
-// sizeIn returns what a task of some amounts is charged as.
-func (c *Core) sizeIn(p *pool, amounts api.Resources, m api.Membership) *placement.Size {
-	size := p.fleet.Size(amounts)
-	if m.App == "" {
-		return size
-	}
-	return size.In(c.appIn(p, m.App).charges, m.Package, m.ExclusivePackage)
-}
-
-// join sets all that follows from a job's size, app and spread.
-func (c *Core) join(j *job) {
-	if !j.Spec.Waits() {
-		c.openLedger(j.pool)
-	}
-	j.size, j.spread = c.sizeIn(j.pool, j.Spec.Size, j.Spec.Membership), newSpread(j)
-	if j.app = j.pool.appOf(j.size); j.app != nil {
-		j.app.jobs[j] = struct{}{}
-		j.app.touch()
-	}
-}
-
-func (c *Core) quit(j *job) {
-	if a := j.app; a != nil {
-		delete(a.jobs, j)
-		a.touch()
-		a.dropIfUnused()
-	}
-}
-
-// rejoin follows a new definition. The job's tasks belong to its new app at once, even before they are replaced.
-func (c *Core) rejoin(j *job, old *api.Job) {
-	if old.Membership == j.Spec.Membership {
-		c.join(j)
-		return
-	}
-	former := j.app
-	j.countRunningLoad(-1)
-	c.join(j)
-	j.countRunningLoad(1)
-	for t := range j.started() {
-		if h := t.host; h != nil {
-			size := c.chargeOf(t)
-			j.pool.fleet.Recharge(h.Host, t.size, size, t.Devices)
-			t.size = size
-			c.chargesChanged(h)
-		}
-	}
-	former.released()
-	if j.app.released(); j.app != nil {
-		j.app.queue()
-		j.app.recheckClaims()
-	}
-	if former != nil && former != j.app {
-		delete(former.jobs, j)
-		former.dropIfUnused()
-	}
-}
-
-// chargeOf is what a task that holds room is charged as.
-func (c *Core) chargeOf(t *task) *placement.Size {
-	j, size := t.job, t.job.size
-	if !maps.Equal(t.Size, j.Spec.Size) {
-		size = c.sizeIn(j.pool, t.Size, j.Spec.Membership)
-	}
-	if t.Stop != nil && !t.revocable() {
-		return size.Departing()
-	}
-	return size
-}
-
-// recharge takes the reserve off a task of an app once its stop is final.
-func (c *Core) recharge(t *task) {
-	if departing := t.size.Departing(); departing != t.size && t.Stop != nil && !t.revocable() {
-		t.job.pool.fleet.Recharge(t.host.Host, t.size, departing, t.Devices)
-		t.size = departing
-		t.job.app.released()
-		t.job.pool.gain(t.host)
-	}
-}
-
 // released follows a fall in what the app holds or in its rules, which may let any of its jobs in anywhere.
 func (a *app) released() {
 	if a == nil {
@@ -289,44 +200,4 @@ func (a *app) recheckClaims() {
 	for _, h := range sortedHosts(a.claimed) {
 		a.core.unsettle(h)
 	}
-}
-
-func (a *app) countClaim(h *host, n int) {
-	if a == nil {
-		return
-	}
-	if a.claimed[h] += n; a.claimed[h] == 0 {
-		delete(a.claimed, h)
-	}
-	a.sync()
-}
-
-// hosts counts those that the app occupies or has claimed.
-func (a *app) hosts() int {
-	n := a.charges.Occupied()
-	for h := range a.claimed {
-		if h.Staying(a.charges) == 0 {
-			n++
-		}
-	}
-	return n
-}
-
-// confined reports whether new tasks may go only where the app is already.
-func (a *app) confined() bool {
-	return a != nil && a.Spec.MaxHosts > 0 && a.charges.Occupied()+len(a.claimed) >= a.Spec.MaxHosts && a.hosts() >= a.Spec.MaxHosts
-}
-
-// mayUse is the scale-out rule.
-func (a *app) mayUse(h *host) bool {
-	return !a.confined() || h.Staying(a.charges) > 0 || a.claimed[h] > 0
-}
-
-// overclaims reports whether a claim would take the app onto one host too many.
-func (a *app) overclaims(h *host) bool {
-	return a != nil && a.Spec.MaxHosts > 0 && h.Staying(a.charges) == 0 && a.hosts() > a.Spec.MaxHosts
-}
-
-func sortedHosts[V any](set map[*host]V) []*host {
-	return slices.SortedFunc(maps.Keys(set), byName)
 }

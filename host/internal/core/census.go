@@ -27,3 +27,7 @@ func (c *census[V]) greatest() V {
 	value, _, _ := c.counts.Max()
 	return value
 }
+
+func newTree[T any](less func(a, b T) bool) *btree.BTreeG[T] {
+	return btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})
+}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 )
 
 const (
@@ -14,6 +15,27 @@ const (
 	retryAfter = api.Duration(10 * time.Second)
 	// retryPatience is how long after the last change such retries still count as Pending.
 	retryPatience = api.Duration(time.Hour)
+)
+
+// The kinds of alarm, all of which follow from stored records. Those of one instant ring in this order.
+const (
+	// hostAlarm is a shrink's deadline. It chooses its victims afresh before any of them is killed.
+	hostAlarm agenda.Kind = iota
+	// taskAlarm is the end of a backoff, or the next stage of a stop.
+	taskAlarm
+	rollAlarm
+	// callAlarm is a lease's next call to its provider, and bootAlarm its deadline.
+	callAlarm
+	bootAlarm
+	buyAlarm
+	remnantAlarm
+	// The kinds from here on may ring for ever, or to no effect.
+	blockedAlarm
+	planAlarm
+	followAlarm
+	retryAlarm
+	giveBackAlarm
+	passAlarm
 )
 
 // SetClock moves the clock and fires nothing, so that a simulation can end
@@ -33,44 +55,44 @@ func (c *Core) Advance(now api.Time) {
 }
 
 func (c *Core) ringDue() {
-	for c.agenda.next() <= c.meta.Now {
-		for s, due := c.agenda.pop(c.meta.Now); due; s, due = c.agenda.pop(c.meta.Now) {
+	for c.agenda.Next() <= c.meta.Now {
+		for s, due := c.agenda.Pop(c.meta.Now); due; s, due = c.agenda.Pop(c.meta.Now) {
 			c.ring(s)
 		}
 		c.review()
 	}
 }
 
-func (c *Core) ring(s subject) {
-	switch s.kind {
+func (c *Core) ring(s agenda.Subject) {
+	switch s.Kind {
 	case hostAlarm:
-		c.enforce(c.hosts[s.name])
+		c.enforce(c.hosts[s.Name])
 	case taskAlarm:
-		c.taskIsDue(c.jobs[s.name].tasks[s.number])
+		c.taskIsDue(c.jobs[s.Name].tasks[s.Number])
 	case rollAlarm:
-		c.rollIsDue(c.jobs[s.name])
+		c.rollIsDue(c.jobs[s.Name])
 	case remnantAlarm:
-		c.remnantIsDue(c.hosts[s.name], s.number)
+		c.remnantIsDue(c.hosts[s.Name], s.Number)
 	case blockedAlarm:
-		c.retry(c.hosts[s.name])
+		c.retry(c.hosts[s.Name])
 	case callAlarm, bootAlarm, giveBackAlarm:
-		c.ringLease(s.kind, c.leases[s.name])
+		c.ringLease(s.Kind, c.leases[s.Name])
 	case buyAlarm:
-		c.pool(s.name).supply.buyDue = true
+		c.pool(s.Name).supply.buyDue = true
 	case passAlarm:
-		c.pool(s.name).supply.passDue = true
+		c.pool(s.Name).supply.passDue = true
 	case planAlarm:
-		c.maintainPlan(c.pool(s.name))
+		c.maintainPlan(c.pool(s.Name))
 	case followAlarm:
-		c.refollow(c.pool(s.pool), s.name)
+		c.refollow(c.pool(s.Pool), s.Name)
 	default:
-		c.pool(s.name).retryPreemptions()
+		c.pool(s.Name).retryPreemptions()
 	}
 }
 
 // Next is when something will next be due, or api.Forever.
 func (c *Core) Next() api.Time {
-	next := c.agenda.next()
+	next := c.agenda.Next()
 	for _, p := range c.pools {
 		next = min(next, p.holds.next(), p.movesAt())
 		if p.askAgainAt != 0 {
@@ -83,12 +105,11 @@ func (c *Core) Next() api.Time {
 // Pending reports whether time alone could still place or stop a task. Holds, retries
 // and periodic reservations go on for as long as anything waits, so Next cannot tell that.
 func (c *Core) Pending() bool {
-	counts := &c.agenda.counts
-	if counts[hostAlarm]+counts[taskAlarm]+counts[rollAlarm]+counts[remnantAlarm]+counts[callAlarm]+counts[bootAlarm]+counts[buyAlarm] > 0 || c.agenda.next() <= c.meta.Now {
+	if c.agenda.Has(hostAlarm, taskAlarm, rollAlarm, remnantAlarm, callAlarm, bootAlarm, buyAlarm) || c.agenda.Next() <= c.meta.Now {
 		return true
 	}
 	return slices.ContainsFunc(c.pools, func(p *pool) bool {
-		retrying := counts[blockedAlarm]+counts[retryAlarm] > 0 && c.meta.Now < p.holds.lastChange.Add(retryPatience)
+		retrying := c.agenda.Has(blockedAlarm, retryAlarm) && c.meta.Now < p.holds.lastChange.Add(retryPatience)
 		return retrying || p.mayMove() || p.holds.blocking() || p.plan.Overbooked() || p.awaitsPlan() || p.supply.settling
 	})
 }

@@ -1,7 +1,3 @@
-// Package core is Berth's state machine. Commands and the time go in; changes
-// and events come out. It has one writer and no I/O, clock or randomness, so
-// given the same answers from strategies and policies it decides the same in a
-// server and in a simulation.
 package core
 
 import (
@@ -10,6 +6,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/record"
 )
@@ -66,7 +63,7 @@ type Core struct {
 
 	gate      PlacementGate
 	decide    DecisionGate
-	agenda    agenda
+	agenda    *agenda.Agenda
 	unsettled unsettled
 	finished  finishedJobs
 	// turn is the pool that Step serves first, so that no pool starves another.
@@ -187,7 +184,7 @@ func (c *Core) Step() (more bool) {
 		}
 		c.provide(c.pools[c.turn])
 	}
-	return c.agenda.next() <= c.meta.Now
+	return c.agenda.Next() <= c.meta.Now
 }
 
 // budget is what is left of a Step.

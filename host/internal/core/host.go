@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/record"
@@ -225,8 +226,8 @@ func (c *Core) removeHost(h *host) {
 	for _, t := range h.stops() {
 		c.reprieve(t)
 	}
-	c.agenda.cancel(subject{kind: hostAlarm, name: h.Spec.Name})
-	c.agenda.cancel(subject{kind: blockedAlarm, name: h.Spec.Name})
+	c.agenda.Cancel(agenda.Subject{Kind: hostAlarm, Name: h.Spec.Name})
+	c.agenda.Cancel(agenda.Subject{Kind: blockedAlarm, Name: h.Spec.Name})
 	p.fleet.Remove(h.Host)
 	p.hosts[h.Slot] = nil
 	p.preemption.atlas.outdate(0, h.Slot)
@@ -262,4 +263,8 @@ func (h *host) release(t *task) {
 // sortedTasks returns a copy of the host's tasks, oldest allocation first.
 func (h *host) sortedTasks() []*task {
 	return slices.SortedFunc(slices.Values(h.tasks), func(a, b *task) int { return cmp.Compare(a.Allocation, b.Allocation) })
+}
+
+func sortedHosts[V any](set map[*host]V) []*host {
+	return slices.SortedFunc(maps.Keys(set), byName)
 }

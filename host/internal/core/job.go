@@ -285,3 +285,10 @@ func (c *Core) leaveQueue(j *job, why string) {
 		c.journal.jobs.changed(j)
 	}
 }
+
+func (j *job) shape() *placement.Shape {
+	if j.line != nil {
+		return j.line.shape
+	}
+	return j.pool.fleet.Shape(j.Spec, j.size)
+}

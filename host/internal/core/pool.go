@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/host/internal/reservation"
@@ -133,8 +134,8 @@ func (c *Core) deletePool(p *pool) error {
 		}
 	}
 	c.cancelSupply(p)
-	c.agenda.cancel(p.planAlarm())
-	c.agenda.cancel(subject{kind: retryAlarm, name: p.spec.Name})
+	c.agenda.Cancel(p.planAlarm())
+	c.agenda.Cancel(agenda.Subject{Kind: retryAlarm, Name: p.spec.Name})
 	c.pools = slices.DeleteFunc(c.pools, func(other *pool) bool { return other == p })
 	p.fleet.ForgetDemand()
 	c.journal.pools.deleted(p)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/sdk"
 )
@@ -95,7 +96,7 @@ func (r *raid) plan() (found bool, err error) {
 		r.debt = r.job.debt()
 		e, err := r.cheapest()
 		if r.outlook.note(cmp.Or(r.spared, r.ahead.guarded())); err != nil && !errors.Is(err, errUnfinished) || r.outlook.spared != "" {
-			r.core.agenda.setBy(subject{kind: retryAlarm, name: r.job.pool.spec.Name}, r.core.meta.Now.Add(retryAfter))
+			r.core.agenda.SetBy(agenda.Subject{Kind: retryAlarm, Name: r.job.pool.spec.Name}, r.core.meta.Now.Add(retryAfter))
 		}
 		if e == nil {
 			return false, err

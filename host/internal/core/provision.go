@@ -2,12 +2,12 @@ package core
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/provision"
 	"github.com/berth-scheduler/berth/host/internal/record"
 )
@@ -48,7 +48,9 @@ type supply struct {
 	cost api.Total
 }
 
-func (p *pool) supplyAlarm(kind alarmKind) subject { return subject{kind: kind, name: p.spec.Name} }
+func (p *pool) supplyAlarm(kind agenda.Kind) agenda.Subject {
+	return agenda.Subject{Kind: kind, Name: p.spec.Name}
+}
 
 // supplied reports whether the pool names a provider.
 func (p *pool) supplied() bool {
@@ -91,8 +93,8 @@ func (c *Core) supplyChanged(p *pool, old *api.Provisioning) {
 }
 
 func (c *Core) cancelSupply(p *pool) {
-	c.agenda.cancel(p.supplyAlarm(buyAlarm))
-	c.agenda.cancel(p.supplyAlarm(passAlarm))
+	c.agenda.Cancel(p.supplyAlarm(buyAlarm))
+	c.agenda.Cancel(p.supplyAlarm(passAlarm))
 	p.supply.buyDue, p.supply.passDue, p.supply.settling = false, false, false
 }
 
@@ -103,7 +105,7 @@ func (c *Core) gathered(p *pool) api.Time {
 // wantHosts has waiting work bought for soon.
 func (c *Core) wantHosts(p *pool) {
 	if p.supplied() && p.pending > 0 {
-		c.agenda.setBy(p.supplyAlarm(buyAlarm), c.gathered(p))
+		c.agenda.SetBy(p.supplyAlarm(buyAlarm), c.gathered(p))
 	}
 }
 
@@ -111,7 +113,7 @@ func (c *Core) wantHosts(p *pool) {
 func (c *Core) wantPass(p *pool) {
 	if p.supplied() {
 		p.supply.settling = true
-		c.agenda.setBy(p.supplyAlarm(passAlarm), max(c.gathered(p), p.supply.PausedUntil))
+		c.agenda.SetBy(p.supplyAlarm(passAlarm), max(c.gathered(p), p.supply.PausedUntil))
 	}
 }
 
@@ -137,7 +139,7 @@ func (c *Core) provide(p *pool) {
 		return
 	}
 	if pass {
-		c.agenda.setBy(p.supplyAlarm(passAlarm), c.meta.Now.Add(p.spec.Provisioning.Interval))
+		c.agenda.SetBy(p.supplyAlarm(passAlarm), c.meta.Now.Add(p.spec.Provisioning.Interval))
 		s.settling = false
 	}
 	if err := c.checkProvider(p.spec.Provisioning.Provider); err != nil {
@@ -177,7 +179,7 @@ func (c *Core) commitPurchase(p *pool, r *round) {
 		c.wantHosts(p)
 	}
 	if recovery := s.nextRecovery(c.meta.Now); recovery != api.Forever {
-		c.agenda.setBy(p.supplyAlarm(buyAlarm), recovery)
+		c.agenda.SetBy(p.supplyAlarm(buyAlarm), recovery)
 	}
 }
 
@@ -202,7 +204,7 @@ func (c *Core) commitPass(p *pool, r *round) {
 	problems := r.problems()
 	c.complain(p, ofPass, append(problems, "")[0])
 	if recovery := p.supply.nextRecovery(c.meta.Now); len(problems) > 0 && recovery != api.Forever {
-		c.agenda.setBy(p.supplyAlarm(passAlarm), recovery)
+		c.agenda.SetBy(p.supplyAlarm(passAlarm), recovery)
 	}
 	// The releases wait for the pass that follows the provider's acceptance, and so an error cancels them.
 	if !c.passAwaitsProvider(p) {
@@ -228,62 +230,4 @@ func (c *Core) complain(p *pool, about topic, message string) {
 		c.journal.pools.statusChanged(p)
 	}
 	*last = message
-}
-
-// ExplainPool says what a pass over a pool would do now. It changes nothing.
-func (c *Core) ExplainPool(name string) (*api.PoolExplanation, error) {
-	p, err := c.poolFor(name)
-	if err != nil {
-		return nil, err
-	}
-	e := &api.PoolExplanation{Pool: name, Hosts: p.fleet.Len(), Buy: []api.Purchase{}, Release: []string{}, Stay: []api.StayingHost{}}
-	if e.HourlyCost = p.supply.hourlyCost(); !p.supplied() {
-		return e, nil
-	}
-	e.Provider, e.NextPass = p.spec.Provisioning.Provider, c.agenda.times[p.supplyAlarm(passAlarm)]
-	if err := c.checkProvider(e.Provider); err != nil {
-		e.Problems = []string{err.Error()}
-		return e, nil
-	}
-	r := c.planRound(p, true)
-	e.Buy, e.Stay, e.Unserved, e.Problems = purchases(r.fleet.Bought()), r.outcome.Staying(), r.unserved, r.problems()
-	for _, h := range r.outcome.Release {
-		e.Release = append(e.Release, h.Name)
-	}
-	for _, host := range slices.Sorted(maps.Keys(c.leases)) {
-		if l := c.leases[host]; l.Problem != nil && (l.Pool == name || l.Pool == "" && l.Provider == e.Provider) {
-			e.Problems = append(e.Problems, fmt.Sprintf("host %s, %s: %v", host, l.Stage, l.Problem))
-		}
-	}
-	e.Learned = p.supply.Flavors.Sizes()
-	return e, nil
-}
-
-func purchases(hosts []*provision.Host) []api.Purchase {
-	list := []api.Purchase{}
-	for _, h := range hosts {
-		at := slices.IndexFunc(list, func(p api.Purchase) bool { return p.Flavor == h.Flavor && p.For == h.For })
-		if at < 0 {
-			at, list = len(list), append(list, api.Purchase{Flavor: h.Flavor, Price: h.Price, For: h.For})
-		}
-		list[at].Count++
-	}
-	return list
-}
-
-// whyUnsupplied tells a waiting job what provisioning does for it.
-func (c *Core) whyUnsupplied(j *job) string {
-	if reason := j.pool.supply.unserved[j.Spec.Name]; reason != "" {
-		return "no host is bought for it: " + reason
-	}
-	var coming []string
-	for _, h := range j.pool.hosts {
-		if h != nil && h.lease != nil && slices.ContainsFunc(h.lease.Promised, func(p provision.Promise) bool { return p.Job == j.Spec.Name }) {
-			coming = append(coming, h.Spec.Name)
-		}
-	}
-	if slices.Sort(coming); len(coming) == 0 {
-		return ""
-	}
-	return "on their way for it: " + someOf(coming)
 }

@@ -78,19 +78,3 @@ func (a *app) tenancyOn(planned *provision.Host) *provision.Tenancy {
 	t.Load, t.Charge = h.Tenancy(a.charges)
 	return t
 }
-
-// reservesNeed reports whether apps' unused reserves would not fit a pool's enabled capacity without a host's.
-func (p *pool) reservesNeed(enabled api.Totals, h *host) bool {
-	if !p.hasReserves() || h.closed() {
-		return false
-	}
-	without := maps.Clone(enabled)
-	without.Add(h.Spec.Capacity, -1)
-	for _, f := range p.ledger.reserves {
-		usable, limited := p.usable(without, f.resource)
-		if limited && !f.unused.IsZero() && h.Spec.Capacity[f.resource] > 0 && usable.Less(p.spokenFor(f.resource)) {
-			return true
-		}
-	}
-	return false
-}

@@ -39,7 +39,7 @@ func (r *reference) next() []decision {
 	for _, job := range slices.SortedFunc(maps.Values(r.Jobs), queueOrder) {
 		trial, waiting := *r, r.waitingIndexes(job)
 		trial.stored = new(*r.stored)
-		trial.Tasks = maps.Clone(r.Tasks)
+		trial.Tasks = maps.Collect(maps.All(r.Tasks))
 		var decisions []decision
 		for _, index := range waiting {
 			d, found := trial.best(job, index)
@@ -187,11 +187,11 @@ func (r *reference) score(spec *api.Job, room room) sdk.Score {
 
 // readDemand takes the epoch from the stored weights, and keeps the one it has if that is the same.
 func (r *reference) readDemand() {
-	epoch, total := &sdk.Epoch{Resources: resourceNames}, 0.0
-	for _, entry := range r.Load().Demand {
+	epoch, total, demand := &sdk.Epoch{Resources: resourceNames}, 0.0, r.Load().Demand
+	for _, entry := range demand {
 		total += entry.Value.Settled
 	}
-	for _, entry := range r.Load().Demand {
+	for _, entry := range demand {
 		if entry.Value.Settled > 0 {
 			epoch.Demand = append(epoch.Demand, sdk.Shape{Size: vector(entry.Value.Size), Share: entry.Value.Settled / total})
 		}

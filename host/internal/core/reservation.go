@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
 
@@ -82,14 +83,14 @@ func (c *Core) noteBooking(p *pool, name string, b *reservation.Booking) {
 	c.refollow(p, name)
 }
 
-func (p *pool) planAlarm() subject { return subject{kind: planAlarm, name: p.spec.Name} }
+func (p *pool) planAlarm() agenda.Subject { return agenda.Subject{Kind: planAlarm, Name: p.spec.Name} }
 
-func (c *Core) schedulePlan(p *pool) { c.agenda.setBy(p.planAlarm(), max(p.plan.Next(), c.meta.Now)) }
+func (c *Core) schedulePlan(p *pool) { c.agenda.SetBy(p.planAlarm(), max(p.plan.Next(), c.meta.Now)) }
 
 // capacityChanged has the plan repaired in the next step, so that a host which is replaced in one write evicts nobody.
 func (c *Core) capacityChanged(p *pool) {
 	if p.plan.Len() > 0 {
-		c.agenda.setBy(p.planAlarm(), c.meta.Now)
+		c.agenda.SetBy(p.planAlarm(), c.meta.Now)
 	}
 }
 

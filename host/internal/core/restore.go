@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/host/internal/reservation"
@@ -17,7 +18,7 @@ func New(opts Options, state *record.Batch) (*Core, error) {
 		opts: opts, hosts: map[string]*host{}, jobs: map[string]*job{}, usage: map[string]map[string]api.Totals{},
 		planOf: map[string]*pool{}, bookedBy: map[string]string{}, booked: map[string]map[string]struct{}{},
 		leases: map[string]*lease{}, calls: map[string][]*lease{},
-		apps: map[string]*app{}, remnants: map[uint64]*host{}, agenda: newAgenda(), finished: newFinishedJobs(),
+		apps: map[string]*app{}, remnants: map[uint64]*host{}, agenda: agenda.New(), finished: newFinishedJobs(),
 	}
 	if state != nil {
 		if err := c.restore(state); err != nil {
@@ -103,7 +104,7 @@ func (c *Core) restoreTask(j *job, entry record.TaskEntry) error {
 	j.tally(t.Task, 1)
 	switch {
 	case t.State == api.TaskPending && t.Due != 0:
-		c.agenda.set(t.alarm(), t.Due)
+		c.agenda.Set(t.alarm(), t.Due)
 	case t.State == api.TaskPending:
 		j.requeued.Insert(t.index)
 	case t.State == api.TaskPlaced, t.State == api.TaskStopping:
@@ -247,6 +248,21 @@ func (c *Core) restoreRepairs(state *record.Batch) error {
 				j.departing = append(j.departing, r.Allocation)
 			}
 		}
+	}
+	return nil
+}
+
+func (c *Core) restoreSupply(state *record.Batch) error {
+	for _, entry := range state.Flavors {
+		c.flavors.Set(entry.Key, &flavor{spec: entry.Value})
+	}
+	for _, entry := range state.Leases {
+		c.scheduleLease(c.addLease(*entry.Value), 0)
+	}
+	for _, entry := range state.Pools {
+		p := c.pool(entry.Key)
+		p.supply.Supply = entry.Value.Supply
+		c.wantPass(p)
 	}
 	return nil
 }

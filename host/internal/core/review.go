@@ -1,5 +1,7 @@
 package core
 
+import "github.com/berth-scheduler/berth/host/internal/agenda"
+
 // unsettled is what a command has left to be seen to. Putting that off until
 // the command is done keeps each step from acting on half of another.
 type unsettled struct {
@@ -37,7 +39,7 @@ func (c *Core) retry(h *host) {
 func (c *Core) reconsiderAll(p *pool) {
 	for _, h := range p.hosts {
 		if h != nil && (len(h.claims)+h.leaving > 0 || h.Deadline != 0 || h.Drain != nil) {
-			c.agenda.setBy(subject{kind: blockedAlarm, name: h.Spec.Name}, c.meta.Now)
+			c.agenda.SetBy(agenda.Subject{Kind: blockedAlarm, Name: h.Spec.Name}, c.meta.Now)
 		}
 	}
 }
@@ -56,7 +58,7 @@ func (c *Core) review() {
 				c.reviewClaims(h)
 				c.reviewShrink(h)
 			} else if !h.gone {
-				c.agenda.setBy(subject{kind: blockedAlarm, name: h.Spec.Name}, c.meta.Now.Add(retryAfter))
+				c.agenda.SetBy(agenda.Subject{Kind: blockedAlarm, Name: h.Spec.Name}, c.meta.Now.Add(retryAfter))
 			}
 			h.unsettled, h.retrial = false, false
 		}

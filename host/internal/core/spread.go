@@ -128,24 +128,6 @@ func (h *host) couldTake(size *placement.Size) bool {
 	return !h.Spec.IsCordoned()
 }
 
-func (j *job) shape() *placement.Shape {
-	if j.line != nil {
-		return j.line.shape
-	}
-	return j.pool.fleet.Shape(j.Spec, j.size)
-}
-
-// admitsMoved reports whether scale-out and spreading allow one more task on a host.
-func (j *job) admitsMoved(h *host) bool { return j.app.mayUse(h) && j.spread.allows(h) }
-
-// admitsMore is for a task that adds to its app's total.
-func (j *job) admitsMore(h *host) bool { return j.admitsMoved(h) && j.affordsPackageOn(h) }
-
-// admits is for a task that takes free room, which may be reserved. It also allows one that has a claim there.
-func (j *job) admits(h *host) bool {
-	return j.admitsMore(h) && !j.copyEncroachesOn(h) || len(j.claims) > 0 && h.claimsOf(j) > 0
-}
-
 // watchLine has a new line woken by whatever else than room could help it.
 func (p *pool) watchLine(l *line, j *job) {
 	if j.app != nil {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/record"
 )
@@ -88,15 +89,15 @@ func (c *Core) allocate(t *task, pick *placement.Pick, size *placement.Size, by 
 	}
 }
 
-func (t *task) alarm() subject {
-	return subject{kind: taskAlarm, name: t.job.Spec.Name, number: uint64(t.index)}
+func (t *task) alarm() agenda.Subject {
+	return agenda.Subject{Kind: taskAlarm, Name: t.job.Spec.Name, Number: uint64(t.index)}
 }
 
 // vacate frees whatever a task has: its room, its place in the queue, and its alarm.
 func (c *Core) vacate(t *task) {
 	j, h := t.job, t.host
 	if h == nil || t.Stop != nil {
-		c.agenda.cancel(t.alarm())
+		c.agenda.Cancel(t.alarm())
 	}
 	if h == nil {
 		j.requeued.Delete(t.index)
@@ -165,7 +166,7 @@ func (c *Core) conclude(t *task, stop record.Stop, e exit) {
 	}
 	if stop.Backoff > 0 {
 		next.Due = c.meta.Now.Add(stop.Backoff)
-		c.agenda.set(t.alarm(), next.Due)
+		c.agenda.Set(t.alarm(), next.Due)
 	} else {
 		t.job.requeued.Insert(t.index)
 	}

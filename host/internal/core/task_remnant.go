@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 	"github.com/berth-scheduler/berth/host/internal/record"
 )
@@ -14,8 +15,8 @@ type remnant struct {
 	size *placement.Size
 }
 
-func (r remnant) alarm(h *host) subject {
-	return subject{kind: remnantAlarm, name: h.Spec.Name, number: r.Allocation}
+func (r remnant) alarm(h *host) agenda.Subject {
+	return agenda.Subject{Kind: remnantAlarm, Name: h.Spec.Name, Number: r.Allocation}
 }
 
 // abandon frees what a task has before it is deleted, except for room in which an agent must first stop a process.
@@ -40,9 +41,9 @@ func (c *Core) leaveRemnant(t *task, moved bool) {
 func (c *Core) addRemnant(h *host, r remnant) {
 	h.remnants, c.remnants[r.Allocation] = append(h.remnants, r), h
 	if h.Agent {
-		c.agenda.set(r.alarm(h), r.KillAt.Add(overstay))
+		c.agenda.Set(r.alarm(h), r.KillAt.Add(overstay))
 	} else {
-		c.agenda.set(r.alarm(h), r.KillAt)
+		c.agenda.Set(r.alarm(h), r.KillAt)
 	}
 }
 
@@ -69,7 +70,7 @@ func (c *Core) dropRemnant(h *host, at int) {
 			j.app.touch()
 		}
 	}
-	c.agenda.cancel(r.alarm(h))
+	c.agenda.Cancel(r.alarm(h))
 	c.journal.hosts.changed(h)
 	c.giveRoom(h, r.size, r.Devices)
 	c.noteUse(h)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/record"
 )
 
@@ -97,9 +98,9 @@ func (c *Core) scheduleHost(h *host) {
 		deadline = 0
 	}
 	if h.Blocked != "" {
-		c.agenda.setBy(subject{kind: blockedAlarm, name: h.Spec.Name}, c.meta.Now.Add(retryAfter))
+		c.agenda.SetBy(agenda.Subject{Kind: blockedAlarm, Name: h.Spec.Name}, c.meta.Now.Add(retryAfter))
 	}
-	c.agenda.set(subject{kind: hostAlarm, name: h.Spec.Name}, deadline)
+	c.agenda.Set(agenda.Subject{Kind: hostAlarm, Name: h.Spec.Name}, deadline)
 }
 
 // enforce acts on a shrink's deadline.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/record"
 )
 
@@ -81,6 +82,6 @@ func (c *Core) haltRollout(failed *task) {
 func (c *Core) setRollTimer(j *job, at api.Time) {
 	if j.rollout.timerAt != at {
 		j.rollout.timerAt = at
-		c.agenda.set(subject{kind: rollAlarm, name: j.Spec.Name}, at)
+		c.agenda.Set(agenda.Subject{Kind: rollAlarm, Name: j.Spec.Name}, at)
 	}
 }

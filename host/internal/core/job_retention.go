@@ -20,10 +20,6 @@ func newFinishedJobs() finishedJobs {
 	})}
 }
 
-func newTree[T any](less func(a, b T) bool) *btree.BTreeG[T] {
-	return btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})
-}
-
 func (f *finishedJobs) count(j *job, sign int) {
 	f.tasks += sign * *j.Spec.Count
 	if sign > 0 {

@@ -1,8 +1,6 @@
 package core
 
-import (
-	"slices"
-)
+import "slices"
 
 // spareSurplus lets off the victims that a gang can do without, since later ones have made more room than it asked for.
 func (r *raid) spareSurplus(wanted int) {

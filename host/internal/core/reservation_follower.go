@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/host/api"
+	"github.com/berth-scheduler/berth/host/internal/agenda"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/host/internal/reservation"
 )
@@ -25,7 +26,7 @@ func (c *Core) countGrace(j *job, sign int) {
 		return
 	}
 	for name := range p.followers {
-		c.agenda.setBy(p.followAlarm(name), c.meta.Now)
+		c.agenda.SetBy(p.followAlarm(name), c.meta.Now)
 	}
 }
 
@@ -50,8 +51,8 @@ func (f *follower) booking() *reservation.Booking {
 	return nil
 }
 
-func (p *pool) followAlarm(name string) subject {
-	return subject{kind: followAlarm, name: name, pool: p.spec.Name}
+func (p *pool) followAlarm(name string) agenda.Subject {
+	return agenda.Subject{Kind: followAlarm, Name: name, Pool: p.spec.Name}
 }
 
 // follow joins a job to the reservation that it names, if any.
@@ -68,7 +69,7 @@ func (c *Core) follow(j *job) {
 			jobs: map[*job]struct{}{}, lines: map[*line]struct{}{}, used: api.Totals{}, promised: api.Totals{},
 			covers: covers{tiers: uncovered()},
 		})
-		c.agenda.setBy(p.followAlarm(name), c.meta.Now)
+		c.agenda.SetBy(p.followAlarm(name), c.meta.Now)
 	}
 	j.follower = p.followers[name][at]
 	j.follower.jobs[j] = struct{}{}
@@ -88,7 +89,7 @@ func (c *Core) unfollow(j *job) {
 	p.followers[f.name] = slices.DeleteFunc(p.followers[f.name], func(other *follower) bool { return other == f })
 	if len(p.followers[f.name]) == 0 {
 		delete(p.followers, f.name)
-		c.agenda.cancel(p.followAlarm(f.name))
+		c.agenda.Cancel(p.followAlarm(f.name))
 	}
 }
 
@@ -157,7 +158,7 @@ func (c *Core) refollow(p *pool, name string) {
 		}
 		next = min(next, b.NextChange(now))
 	}
-	c.agenda.set(p.followAlarm(name), next)
+	c.agenda.Set(p.followAlarm(name), next)
 }
 
 func (c *Core) dropReservedClaims(f *follower) {

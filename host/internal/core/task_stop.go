@@ -107,7 +107,7 @@ func (c *Core) watchStop(t *task) {
 	case t.host.Agent && !t.revocable():
 		at = at.Add(overstay)
 	}
-	c.agenda.set(t.alarm(), at)
+	c.agenda.Set(t.alarm(), at)
 	if h := c.hosts[t.Stop.Host]; h != nil && t.listedAt != h {
 		t.listedAt, t.listedAs, h.warned = h, len(h.warned), append(h.warned, t)
 	}
@@ -164,7 +164,7 @@ func (c *Core) reprieve(t *task) {
 		event = ""
 	}
 	next.State, next.Stop, next.KillAt, next.Reason = api.TaskPlaced, nil, 0, ""
-	c.agenda.cancel(t.alarm())
+	c.agenda.Cancel(t.alarm())
 	c.restate(t, &next, event)
 	t.listedAt = nil
 	t.host.pool.gain(t.host)
@@ -224,4 +224,9 @@ func withSibling(reason string, leader, t *task) string {
 		return reason
 	}
 	return fmt.Sprintf("it falls with task %d: %s", leader.index, reason)
+}
+
+// falling returns those that would be stopped with a leader, itself included.
+func (t *task) falling() []*task {
+	return slices.DeleteFunc(t.unit(), func(t *task) bool { return t.Stop != nil || t.doomed })
 }
