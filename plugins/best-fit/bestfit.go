@@ -22,7 +22,7 @@ func (scorer) Score(req *sdk.ScoreRequest, scores []sdk.Score) {
 	cpu, memory, gpu := size[sdk.CPU], size[sdk.Memory], size[sdk.GPU]
 	for i := range scores {
 		host := req.Hosts.At(i)
-		scores[i].Value = -side(host.Free(sdk.CPU)-cpu) * side(host.Free(sdk.Memory)-memory) * side(host.Free(sdk.GPU)-gpu)
+		scores[i].Value = -scale * side(host.Free(sdk.CPU)-cpu) * side(host.Free(sdk.Memory)-memory) * side(host.Free(sdk.GPU)-gpu)
 	}
 	for resource := sdk.GPU + 1; resource < len(size); resource++ {
 		for i := range scores {
@@ -34,6 +34,9 @@ func (scorer) Score(req *sdk.ScoreRequest, scores []sdk.Score) {
 		}
 	}
 }
+
+// scale makes a volume about cores × GiB, for people to read. As a power of two it changes no order.
+const scale = 0x1p-50
 
 // side is never zero, so that one spent or absent resource does not hide the others.
 func side(left int64) float64 { return float64(left) + 1 }

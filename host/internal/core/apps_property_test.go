@@ -33,14 +33,15 @@ func someMembership(t *rapid.T) api.Membership {
 
 // TestAppsEqualTheReference holds each placement to the plain loop's, and sees that none creates a violation.
 func TestAppsEqualTheReference(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	core.AsIfLarge(t, rapid.MakeCheck(func(t *rapid.T) {
 		name := one(t, "scorer", "best-fit", "spread", "pack")
 		m := &machine{world: newWorld(t, core.Options{}), scorer: contender{compiledIn(name), compiledIn(name)}}
 		m.configure()
 		m.put(&api.Pool{Name: api.DefaultPool, StarveAfter: new(api.Never)})
 		m.put(&api.Host{Name: "licensed", Capacity: api.Resources{"licences": api.One}})
-		for i := range rapid.IntRange(1, 7).Draw(t, "hosts") {
-			m.put(&api.Host{Name: fmt.Sprint("h", i), Capacity: someCapacity(t), Labels: api.Labels{"zone": one(t, "zone", "x", "y", "z")}})
+		for i := range rapid.IntRange(1, 14).Draw(t, "hosts") {
+			labels := api.Labels{one(t, "label", "zone", "zone", "zone", "zone", "rack"): one(t, "zone", "x", "y", "z", "w")}
+			m.put(&api.Host{Name: fmt.Sprint("h", i), Capacity: someCapacity(t), Labels: labels})
 		}
 		for _, name := range []string{"a", "b"} {
 			require.Equal(t, "ok", m.world.putApp(someApp(t, name), true))
@@ -50,7 +51,7 @@ func TestAppsEqualTheReference(t *testing.T) {
 			jobs++
 			m.put(&api.Job{
 				Name: fmt.Sprint("j", jobs), Owner: "1", Labels: api.Labels{}, Preempt: new(false), Membership: someMembership(t),
-				Count: new(rapid.IntRange(1, 4).Draw(t, "count")), Size: one(t, "size", cpu(1), cpu(2), cpu(3), gpu(600), api.Resources{}),
+				Count: new(rapid.IntRange(1, 7).Draw(t, "count")), Size: one(t, "size", cpu(1), cpu(2), cpu(3), gpu(600), api.Resources{}),
 				MaxPerHost: one(t, "max_per_host", 0, 1), Spread: one(t, "spread", nil, nil, &api.Spread{Label: "zone"}, &api.Spread{Label: "zone", MaxSkew: 2}),
 			})
 		}
@@ -70,7 +71,7 @@ func TestAppsEqualTheReference(t *testing.T) {
 				}
 			},
 		})
-	})
+	}))
 }
 
 // someAppCase is a small fleet that may break any rule.

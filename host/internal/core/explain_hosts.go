@@ -99,8 +99,8 @@ func (s *survey) exclusion(h *host) string {
 	if denial := j.pool.fleet.Denial(j.line.shape, h.Host); denial != nil {
 		return "denied by policy: " + strings.Join(denial, "; ")
 	}
-	if j.spread != nil && !h.hasLabel(j.spread.Label) {
-		return "has no label " + j.spread.Label + " to spread over"
+	if j.spread != nil && !h.hasLabel(j.spread.Label()) {
+		return "has no label " + j.spread.Label() + " to spread over"
 	}
 	return ""
 }
@@ -163,7 +163,7 @@ func (s *survey) presentObstacle(h *host, byRule string) (cause string, remotene
 	case !j.app.mayUse(h):
 		return fmt.Sprintf("app %s is at max_hosts (%d)", j.Spec.App, j.app.Spec.MaxHosts), tooSmall
 	case !j.admits(h) && !j.spread.allows(h):
-		return fmt.Sprintf("its %s has too many of the job's tasks (max_skew %d)", j.spread.Label, j.spread.MaxSkew), tooSmall
+		return fmt.Sprintf("its %s has too many of the job's tasks (max_skew %d)", j.spread.Label(), j.spread.spec.MaxSkew), tooSmall
 	case !j.admits(h) && j.affordsPackageOn(h):
 		return fmt.Sprintf("another copy of package %s would take room that is reserved for other apps", j.Spec.Package), tooSmall
 	case !j.admits(h):

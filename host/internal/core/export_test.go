@@ -23,10 +23,10 @@ func (c *Core) KillOrderOf(name string) (jobs []string, err error) {
 // AsIfLarge runs a test twice: as it is, and with every pool and queue indexed as a large one is.
 func AsIfLarge(t *testing.T, test func(*testing.T)) {
 	t.Run("small", test)
-	defer func(pool, lines, depth, fan int) {
-		smallPool, shelfLines, placement.FirstDepth, regionSize = pool, lines, depth, fan
-	}(smallPool, shelfLines, placement.FirstDepth, regionSize)
-	smallPool, shelfLines, placement.FirstDepth, regionSize = 0, 2, 1, 2
+	for threshold, low := range map[*int]int{&smallPool: 0, &shelfLines: 2, &regionSize: 2, &placement.FirstDepth: 1, &placement.ManyHosts: 1} {
+		defer func(usual int) { *threshold = usual }(*threshold)
+		*threshold = low
+	}
 	t.Run("large", test)
 }
 

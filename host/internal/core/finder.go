@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/berth-scheduler/berth/host/internal/placement"
@@ -13,9 +14,9 @@ type finder struct {
 	shape *placement.Shape
 	rule  *taskRule
 	open  bool
-	// confined and fewest are what held when it was opened.
+	// confined and round are what held when it was opened.
 	confined bool
-	fewest   int
+	round    uint64
 }
 
 // Next returns the best host for one more task.
@@ -27,23 +28,28 @@ func (f *finder) Next() (placement.Pick, bool) {
 }
 
 func (f *finder) reopen() {
-	j, fewest := f.rule.job, 0
+	j, round := f.rule.job, uint64(0)
 	// A host that is only claimed is not among the app's own.
 	scope := placement.Scope{Confined: j.app.confined() && len(j.app.claimed) == 0}
 	if j.Spec.Package != "" {
 		j.app.sync()
 	}
-	if s := j.spread; s != nil {
-		if fewest = s.refresh(); len(s.areas) <= placement.MaxScopeValues && len(j.claims) == 0 {
-			scope.Label = s.Label
-			scope.Values = slices.DeleteFunc(slices.Clone(s.areas), func(area string) bool { return !s.takes(area) })
-		}
+	if j.spread != nil {
+		round = j.spread.Round()
 	}
-	if f.open && scope.Confined == f.confined && fewest == f.fewest && scope.Label == "" {
+	// A job that has claimed a host may use it whatever its spread says.
+	if j.spread != nil && len(j.claims) == 0 {
+		scope.Areas = j.spread
+	}
+	if f.open && scope.Confined == f.confined && round == f.round {
 		return
 	}
+	if most := j.Spec.MaxPerHost; most > 0 && j.Tasks()/most > placement.ManyHosts {
+		scope.Key = fmt.Sprint(j.ID, most)
+		scope.Bars = func(member *placement.Host) bool { return j.capPerHost(j.pool.host(member), 1) == 0 }
+	}
 	f.Close()
-	f.Search, f.open, f.confined, f.fewest = j.pool.fleet.Search(f.shape, f.rule, scope), true, scope.Confined, fewest
+	f.Search, f.open, f.confined, f.round = j.pool.fleet.Search(f.shape, f.rule, scope), true, scope.Confined, round
 }
 
 // Close ends the search, if one is open.

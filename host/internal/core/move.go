@@ -43,9 +43,7 @@ func (t *task) depart(n int) {
 	if n < 0 {
 		from, to = to, from
 	}
-	if from != to {
-		t.job.pool.fleet.Recharge(t.host.Host, from, to, t.Devices)
-	}
+	t.job.pool.fleet.Recharge(t.host.Host, from, to, t.Devices)
 	t.job.countOn(t.host, -n)
 }
 

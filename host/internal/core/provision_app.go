@@ -44,7 +44,7 @@ func (s *suitor) bind(w *provision.Waiting, j *job) (taken bool) {
 	}
 	if spread := j.spread; spread != nil && !w.Anywhere {
 		spread.refresh()
-		w.Spread = &provision.Spread{Spread: spread.Spread, Areas: spread.areas, Counts: maps.Clone(spread.counts)}
+		w.Spread = &provision.Spread{Spread: *spread.spec, Areas: spread.areas, Counts: maps.Clone(spread.counts)}
 	}
 	if !w.Bound() {
 		return true

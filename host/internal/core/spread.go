@@ -10,7 +10,7 @@ import (
 
 // spread counts a job's tasks and claims in each area: the hosts with one value of a label. Its methods accept nil.
 type spread struct {
-	api.Spread
+	spec   *api.Spread
 	job    *job
 	counts map[string]int
 	// areas are those that could take a task, as of a version of the fleet, and fewest is the least count among them.
@@ -19,14 +19,16 @@ type spread struct {
 	fewest  int
 	// atFewest is how many areas have that count, or 0 if fewest must be worked out.
 	atFewest int
-	perHost  map[*host]int
+	// round counts the times that it was worked out.
+	round   uint64
+	perHost map[*host]int
 }
 
 func newSpread(j *job) *spread {
 	if j.Spec.Spread == nil {
 		return nil
 	}
-	return &spread{Spread: *j.Spec.Spread, job: j, counts: map[string]int{}, perHost: map[*host]int{}}
+	return &spread{spec: j.Spec.Spread, job: j, counts: map[string]int{}, perHost: map[*host]int{}}
 }
 
 func (h *host) hasLabel(label string) bool {
@@ -41,7 +43,7 @@ func (s *spread) count(h *host, n int) {
 	if s.perHost[h] += n; s.perHost[h] == 0 {
 		delete(s.perHost, h)
 	}
-	area, present := h.Spec.Labels[s.Label]
+	area, present := h.Spec.Labels[s.Label()]
 	if !present {
 		return
 	}
@@ -60,7 +62,7 @@ func (s *spread) refresh() (fewest int) {
 		s.version, s.areas, s.atFewest = p.holds.fleetVersion+1, p.areasOf(s.job), 0
 		clear(s.counts)
 		for h, n := range s.perHost {
-			if area, present := h.Spec.Labels[s.Label]; present {
+			if area, present := h.Spec.Labels[s.Label()]; present {
 				s.counts[area] += n
 			}
 		}
@@ -68,6 +70,7 @@ func (s *spread) refresh() (fewest int) {
 	if s.atFewest > 0 {
 		return s.fewest
 	}
+	s.round++
 	for i, area := range s.areas {
 		if n := s.counts[area]; i == 0 || n < s.fewest {
 			s.fewest, s.atFewest = n, 1
@@ -78,14 +81,22 @@ func (s *spread) refresh() (fewest int) {
 	return s.fewest
 }
 
-func (s *spread) takes(area string) bool { return s.refresh()+s.MaxSkew > s.counts[area] }
+// Label, Takes and Round make it a placement.Areas.
+func (s *spread) Label() string { return s.spec.Label }
+
+func (s *spread) Takes(area string) bool { return s.refresh()+s.spec.MaxSkew > s.counts[area] }
+
+func (s *spread) Round() uint64 {
+	s.refresh()
+	return s.round
+}
 
 func (s *spread) allows(h *host) bool {
 	if s == nil {
 		return true
 	}
-	area, present := h.Spec.Labels[s.Label]
-	return present && s.takes(area)
+	area, present := h.Spec.Labels[s.Label()]
+	return present && s.Takes(area)
 }
 
 // areaCache holds the areas of each shape and label, for one version of the fleet.
@@ -101,11 +112,11 @@ func (p *pool) areasOf(j *job) []string {
 	if cache.areas == nil || cache.version != p.holds.fleetVersion || len(cache.areas) >= maxCached {
 		*cache = areaCache{p.holds.fleetVersion, map[[2]string][]string{}}
 	}
-	key, size := [2]string{shape.Key, j.spread.Label}, j.size.Plain()
+	key, size := [2]string{shape.Key, j.spread.Label()}, j.size.Plain()
 	if _, known := cache.areas[key]; !known {
 		found := map[string]bool{}
 		for member := range p.fleet.Selected(shape) {
-			area, present := member.Spec.Labels[j.spread.Label]
+			area, present := member.Spec.Labels[j.spread.Label()]
 			if present && !found[area] && p.host(member).couldTake(size) && p.fleet.Eligible(shape, member) {
 				found[area] = true
 			}

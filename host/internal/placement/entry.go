@@ -1,19 +1,30 @@
 package placement
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
-// entry is a score for one host, or for the members of a class from some order on.
-// It holds no pointer, and is checked against the fleet when it comes to the top.
+// entry is a score for one host, for the members of a class from some order on, or for the best
+// of an area. It holds no pointer, and is checked against the fleet when it comes to the top.
 type entry struct {
 	score float64
 	order uint64
-	// stamp is the host's stamp, or the class's birth.
+	// stamp is the host's stamp, the class's birth or the area's marker.
 	stamp uint64
 	slot  int32
 	// device is the scorer's choice, or -1.
-	device  int16
-	isClass bool
+	device int16
+	kind   entryKind
 }
+
+type entryKind uint8
+
+const (
+	ofHost entryKind = iota
+	ofClass
+	ofArea
+)
 
 func (e *entry) beats(other *entry) bool {
 	return e.score > other.score || e.score == other.score && e.order < other.order
@@ -65,6 +76,15 @@ func (es *entries) heapify() {
 		es.sink(at)
 	}
 }
+
+// tidy sweeps out the outdated entries, and returns the length at which that is next worth it.
+func (es *entries) tidy(outdated func(entry) bool) int {
+	*es = slices.DeleteFunc(*es, outdated)
+	es.heapify()
+	return es.nextTidy()
+}
+
+func (es *entries) nextTidy() int { return 2*len(*es) + 32 }
 
 // noFloor is below every entry, since scores are finite.
 var noFloor = entry{score: math.Inf(-1)}

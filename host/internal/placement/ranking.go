@@ -15,6 +15,8 @@ type ranking struct {
 	depth   int
 	// aside are those that a Rule has turned down during the open Search.
 	aside []entry
+	// areas is set if the shape is spread.
+	areas *areas
 	// epoch is nil until the first scan.
 	epoch *sdk.Epoch
 	// scanned and synced are the fleet's clock at the last scan and the last catch-up.
@@ -45,6 +47,9 @@ const (
 	rankingBudgetPerHost = 128
 	// rankingOverhead stands for the shape and the job that a ranking keeps alive.
 	rankingOverhead = 96
+	areaOverhead    = 4
+	// maxSources is how many rankings a Search reads, by each of two scorers.
+	maxSources = 2
 )
 
 // rankings keeps the most recently used rankings, in bounded memory.
@@ -69,10 +74,13 @@ func (rs *rankings) use(owner **ranking) *ranking {
 // account notes a ranking's size, and drops the least recently used to stay within the budget.
 func (rs *rankings) account(r *ranking, hosts int) {
 	size := cap(r.entries) + rankingOverhead
+	if r.areas != nil {
+		size += r.areas.size + areaOverhead*len(r.areas.all)
+	}
 	rs.total += size - r.charged
 	r.charged = size
 	// Those at the front may all serve the open Search.
-	for rs.total > max(minRankingBudget, rankingBudgetPerHost*hosts) && rs.recent.Len() > 2*(MaxScopeValues+1) {
+	for rs.total > max(minRankingBudget, rankingBudgetPerHost*hosts) && rs.recent.Len() > 2*maxSources {
 		rs.drop(rs.recent.Back())
 	}
 }

@@ -2,22 +2,24 @@ package placement
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/host/api"
 )
 
-// Scope tells a Search which hosts its rule will turn down wholesale, so that it need not walk past them.
+// Scope tells a Search which hosts its rule will turn down for long, so that it need not walk past them again and again.
 type Scope struct {
 	// Confined leaves only the hosts where the job's app has a task.
 	Confined bool
-	// Label, if set, leaves only the hosts that have one of the Values. There are at most MaxScopeValues.
-	Label  string
-	Values []string
+	// Areas may be nil.
+	Areas Areas
+	// Bars, if set, is for a job that comes to turn down many hosts, each until that changes.
+	// The job then has rankings of its own, under its Key, which leave those out.
+	Bars func(*Host) bool
+	Key  string
 }
 
-// MaxScopeValues bounds the rankings that one Search reads.
-const MaxScopeValues = 16
+// ManyHosts is how many hosts a job or an app may be left to walk past. Tests lower it.
+var ManyHosts = 128
 
 // source is one of the rankings that a Search merges. No host is taken from two.
 type source struct {
@@ -25,6 +27,8 @@ type source struct {
 	ranking *ranking
 	// strangers is set if it is only for the hosts where the job's app has no task.
 	strangers bool
+	// private is set if no other app's jobs read it.
+	private bool
 	// seen is the fleet's clock at the last pick.
 	seen uint64
 	// checked is the host at the top of the ranking, if that is known to be feasible for this pick.
@@ -42,24 +46,43 @@ func (s *source) take() entry {
 // An app's job is ranked in two parts. The hosts that the app is on may owe it a
 // reserve, so they have a ranking of their own, which is as small as the app. All
 // others are ranked together with other apps' and plain jobs' of the same size.
-func (f *Fleet) sourcesOf(sources []source, shape *Shape, scope Scope) []source {
-	open, pads := shape, false
-	if app := shape.Size.app; app != nil {
-		if pads = app.pads(); pads || scope.Confined {
-			sources = append(sources, source{shape: shape})
-		}
-		if scope.Confined {
-			return sources
-		}
-		open = f.opened(shape)
+func (f *Fleet) sourcesOf(sources []source, shape *Shape, scope *Scope) []source {
+	use := use{job: scope.Key}
+	if scope.Areas != nil {
+		use.areaLabel = scope.Areas.Label()
 	}
-	if scope.Label == "" {
-		return append(sources, source{shape: open, strangers: pads})
+	app := shape.Size.app
+	if app == nil {
+		return append(sources, source{shape: f.variant(shape, use)})
 	}
-	for _, value := range scope.Values {
-		sources = append(sources, source{shape: f.narrowed(open, scope.Label, value), strangers: pads})
+	if app.pads() || scope.Confined {
+		sources = append(sources, source{shape: f.variant(shape, use)})
 	}
-	return sources
+	if scope.Confined {
+		return sources
+	}
+	if app.pads() && len(app.hosts) > ManyHosts {
+		use.app = app.id
+	}
+	return append(sources, source{shape: f.variant(f.opened(shape), use), strangers: app.pads(), private: use.app != 0})
+}
+
+// use sets a shape apart from its like, so that its rankings can be cut to what a Search will turn down.
+type use struct {
+	areaLabel, job string
+	app            uint64
+}
+
+func (f *Fleet) variant(shape *Shape, u use) *Shape {
+	if u == (use{}) {
+		return shape
+	}
+	if shape.variant == nil || shape.variant.use != u {
+		derived := shape.like()
+		derived.use = u
+		shape.variant = f.intern(derived)
+	}
+	return shape.variant
 }
 
 // like returns what defines a shape, without all that it has cached.
@@ -89,24 +112,6 @@ func (f *Fleet) opened(shape *Shape) *Shape {
 	}
 	shape.open, shape.openedAt = f.intern(derived), size.app.version
 	return shape.open
-}
-
-// narrowed returns a shape that also selects one value of a label, which its selector must allow.
-func (f *Fleet) narrowed(shape *Shape, label, value string) *Shape {
-	if known := shape.narrower[[2]string{label, value}]; known != nil {
-		return known
-	}
-	selector := slices.DeleteFunc(slices.Clone(shape.selector), func(t term) bool { return t.label == label })
-	selector = append(selector, term{label, []string{value}})
-	slices.SortFunc(selector, func(a, b term) int { return strings.Compare(a.label, b.label) })
-	derived := shape.like()
-	derived.selector = selector
-	narrower := f.intern(derived)
-	if shape.narrower == nil || len(shape.narrower) > 64*MaxScopeValues {
-		shape.narrower = map[[2]string]*Shape{}
-	}
-	shape.narrower[[2]string{label, value}] = narrower
-	return narrower
 }
 
 // fits reports whether a host belongs in the shape's ranking, by its room.

@@ -71,7 +71,7 @@ func (b *batch) entryOf(slot int32) (e entry, selected bool) {
 	if c.members.Len() == 1 {
 		return c.first.entry(), b.shape.Selects(c.first)
 	}
-	return entry{order: c.first.order, stamp: c.born, slot: slot, isClass: true}, true
+	return entry{order: c.first.order, stamp: c.born, slot: slot, kind: ofClass}, true
 }
 
 func (h *Host) entry() entry { return entry{order: h.order, stamp: h.stamp, slot: int32(h.Slot)} }
@@ -111,18 +111,20 @@ func (f *Fleet) merge(r *ranking, scan bool, epoch *sdk.Epoch) {
 	r.synced, r.floor = f.clock, f.batch.best.floor
 	switch {
 	case scan:
-		r.epoch, r.scanned, r.aside, r.entries = epoch, f.clock, nil, r.entries[:0]
+		r.epoch, r.scanned, r.aside, r.areas = epoch, f.clock, nil, nil
+		r.entries = append(r.entries[:0], scored...)
+		r.entries.heapify()
+		r.tidyAt = r.entries.nextTidy()
 	case len(r.entries)+len(scored) < r.tidyAt:
 		for _, e := range scored {
 			r.entries.push(e)
 		}
-		return
 	default:
-		r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return !e.isClass && f.hostOf(&e) == nil })
+		r.entries = append(r.entries, scored...)
+		r.tidyAt = r.entries.tidy(func(e entry) bool {
+			return e.kind == ofHost && f.hostOf(&e) == nil || e.kind == ofArea && r.areas.all[e.slot].marker != e.stamp
+		})
 	}
-	r.entries = append(r.entries, scored...)
-	r.entries.heapify()
-	r.tidyAt = 2*len(r.entries) + 32
 }
 
 // collectAll batches every host that could take the shape, one for each class.

@@ -19,6 +19,7 @@ type Search struct {
 	fleet   *Fleet
 	shape   *Shape
 	rule    Rule
+	scope   Scope
 	sources []source
 	// runOut is set when one of the rankings must be scanned again.
 	runOut bool
@@ -27,8 +28,8 @@ type Search struct {
 // Search opens a search, which must be closed before the next is opened. The rule may be nil.
 func (f *Fleet) Search(shape *Shape, rule Rule, scope Scope) Search {
 	f.refresh()
-	f.sources = f.sourcesOf(f.sources[:0], shape, scope)
-	return Search{fleet: f, shape: shape, rule: rule, sources: f.sources}
+	f.sources = f.sourcesOf(f.sources[:0], shape, &scope)
+	return Search{fleet: f, shape: shape, rule: rule, scope: scope, sources: f.sources}
 }
 
 // Next returns the best of all feasible hosts, with ties going to the lowest name.
@@ -108,6 +109,8 @@ func (s *Search) rankBy(which int) (err error) {
 		}
 		if src.seen = s.fleet.clock; err != nil {
 			src.ranking = nil
+		} else if s.scope.Areas != nil {
+			src.ranking.follow(s.scope.Areas)
 		}
 	}
 	return err
@@ -146,30 +149,52 @@ func (s *Search) best() (best *Host, in *source) {
 
 // top brings the best feasible host to the top of one ranking, as an entry of its own.
 func (s *Search) top(src *source) *Host {
-	r, size := src.ranking, s.shape.Size
+	r := src.ranking
 	for len(r.entries) > 0 && !r.runOut() {
-		top := &r.entries[0]
-		if top.isClass {
+		switch top := &r.entries[0]; top.kind {
+		case ofClass:
 			s.split(src.shape, r)
-			continue
+		case ofArea:
+			r.openArea(s.scope.Areas)
+		case ofHost:
+			if host := s.fleet.hostOf(top); host != nil && s.accepts(src, host, *top) {
+				return host
+			}
+			r.entries.pop()
 		}
-		switch host := s.fleet.hostOf(top); {
-		case host == nil || src.shape.Size.app == nil && !src.shape.fits(&host.Room) || !s.fleet.Eligible(src.shape, host):
-			// This holds until the host changes, and then it is collected again. An app's own hosts were each found to fit then.
-		case src.strangers && host.tenancyOf(size.app) >= 0,
-			size.app != nil && src.shape != s.shape && !host.Fits(size),
-			s.rule != nil && !s.rule.Allows(host):
-			r.aside = append(r.aside, *top)
-		default:
-			return host
-		}
-		r.entries.pop()
 	}
 	if r.runOut() {
 		r.deepen()
 		s.runOut = true
 	}
 	return nil
+}
+
+// accepts reports whether a host is feasible. If not, it keeps the entry for when the host may be.
+// One that is ruled out until it changes need not be kept, since it is then collected again.
+func (s *Search) accepts(src *source, host *Host, e entry) bool {
+	size, r := s.shape.Size, src.ranking
+	// An app's own hosts were each found to fit when they were collected.
+	own, member := src.shape.Size.app != nil, src.strangers && host.Has(size.app)
+	switch {
+	case !own && !src.shape.fits(&host.Room), !s.fleet.Eligible(src.shape, host):
+	case member && src.private, s.scope.Bars != nil && s.scope.Bars(host):
+	case s.scope.Areas != nil && !s.areaTakes(r, host, e):
+	case member, size.app != nil && !own && !host.Fits(size), s.rule != nil && !s.rule.Allows(host):
+		r.aside = append(r.aside, e)
+	default:
+		return true
+	}
+	return false
+}
+
+func (s *Search) areaTakes(r *ranking, host *Host, e entry) bool {
+	name, present := host.Spec.Labels[s.scope.Areas.Label()]
+	takes := present && s.scope.Areas.Takes(name)
+	if present && !takes {
+		s.fleet.shelve(r.areas, name, e)
+	}
+	return takes
 }
 
 // split gives the next member of the class at the top an entry of its own.

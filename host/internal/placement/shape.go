@@ -29,10 +29,10 @@ type Shape struct {
 
 	// entry, if set, is what a host must have left besides fitting Size.
 	entry *Size
-	// open and narrower cache the shapes that a Search derives from this one.
-	open     *Shape
-	openedAt int
-	narrower map[[2]string]*Shape
+	use   use
+	// open and variant cache the shapes that a Search derives from this one.
+	open, variant *Shape
+	openedAt      int
 }
 
 // term asks that a label has one of the values, which are sorted.
@@ -59,6 +59,7 @@ func (f *Fleet) intern(like Shape) *Shape {
 	} else {
 		f.key = append(f.key, 0)
 	}
+	f.key = binary.AppendUvarint(appendText(appendText(f.key, like.use.areaLabel), like.use.job), like.use.app)
 	for _, t := range like.selector {
 		f.key = binary.AppendUvarint(appendText(f.key, t.label), uint64(len(t.values)))
 		for _, value := range t.values {
