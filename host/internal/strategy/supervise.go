@@ -187,6 +187,8 @@ func (s *Strategy) replenish(ctx context.Context, retry bool) error {
 		return err
 	case s.down && !probing:
 		s.discard(in) // An outage began meanwhile, and only a probe ends it.
+	case err != nil && ctx.Err() != nil:
+		s.discard(in) // The caller gave up, which says nothing about the strategy.
 	case err != nil:
 		s.discard(in)
 		s.failedToStart(err)

@@ -1,6 +1,7 @@
 package strategy_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -179,4 +180,15 @@ func TestClosingDuringCalls(t *testing.T) {
 	require.NoError(t, r.loader.Close())
 	callers.Wait()
 	assert.Empty(t, r.events)
+}
+
+func TestGivingUpOnAResumeIsNoOutage(t *testing.T) {
+	for _, simulated := range []bool{false, true} {
+		r := newRig(t, strategy.Options{Simulated: simulated})
+		ctx, giveUp := context.WithCancel(t.Context())
+		giveUp()
+		s := r.loader.Resume(ctx, r.source(api.RuntimeBuiltin, sdk.RoleScorer, zoo.Config{}))
+		r.eventually("it loads all the same", s.InService)
+		assert.Zero(t, r.count(api.EventStrategyDown))
+	}
 }
