@@ -48,7 +48,7 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "The built-in {{ $labels.role }} stands in for {{ $labels.strategy }} in pool {{ $labels.pool }}."
+          summary: "{{ $labels.strategy }}, the {{ $labels.role }} of pool {{ $labels.pool }}, is out of service. See berth strategy list."
 
       - alert: BerthStrategyFaulting
         expr: rate(berth_strategy_faults_total{job="berth"}[5m]) / rate(berth_strategy_calls_total{job="berth"}[5m]) > 0.01

@@ -41,6 +41,9 @@ func ParseCheck(text string) (Check, error) {
 		return Check{}, api.ErrInvalid.Errorf("write a measure, one of < <= > >=, and a bound, as in 'wait_p99 > baseline*1.1'")
 	}
 	name, qualifier, _ := strings.Cut(parts[1], ".")
+	if known := strings.ToLower(qualifier); slices.Contains([]string{api.CPU, api.Memory, api.GPU}, known) {
+		qualifier = known
+	}
 	f, err := familyNamed(strings.ToLower(name), qualifier)
 	if err != nil {
 		return Check{}, err

@@ -44,7 +44,7 @@ func TestChecks(t *testing.T) {
 	fails := map[string]bool{
 		"wait_p99 > 49m": true, "wait_p99 > 50m": false, "WAIT_P99>=50m": true, "wait_p99.1 > 0": false, "wait_p99.0 > baseline*2 + 1m": true,
 		"elapsed > baseline*1.7": true, "elapsed > baseline * 1.8": false, "lost_work > 1h": false, "pending <= baseline": true,
-		"peak_allocated.cpu < baseline - 24%": true, "peak_allocated.cpu < baseline-25%": false, "peak_allocated.cpu < 0.6": true,
+		"peak_allocated.cpu < baseline - 24%": true, "peak_allocated.cpu < baseline-25%": false, "peak_allocated.CPU < 0.6": true,
 	}
 	opts := compare.Options{Contenders: scorers("best-fit", "spread"), Seeds: 1}
 	for text := range fails {

@@ -49,7 +49,7 @@ func Read(ctx context.Context, service api.Service) (*Simulation, error) {
 
 // addHosts leaves out those that a provider supplies, as the simulation buys its own.
 func (s *Simulation) addHosts(found *state) {
-	bought := 0
+	bought, closed := 0, 0
 	for _, listed := range found.hosts {
 		if listed.Status.State != "" && listed.Flavor != "" {
 			bought++
@@ -59,7 +59,12 @@ func (s *Simulation) addHosts(found *state) {
 		if host.Status, host.Declared = nil, nil; listed.Status.Down {
 			host.Cordoned = new(true)
 		}
-		s.add(host)
+		if s.add(host); host.IsCordoned() {
+			closed++
+		}
+	}
+	if closed > 0 {
+		s.notef("hosts that are cordoned or down now take no task in the simulation, from its start: there are %d", closed)
 	}
 	if bought > 0 {
 		s.notef("hosts that a provider supplies are left out, as the simulation buys its own: there are %d", bought)

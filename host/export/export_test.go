@@ -39,3 +39,14 @@ func TestTwoVersionsOfOneNameAreToldApart(t *testing.T) {
 		[]string{define("mine", "spread"), define("mine", "best-fit"), define("mine", "best-fit"), define("pack", "pack")})
 	assert.Len(t, s.Entries, 2)
 }
+
+func TestHostsThatTakeNoTaskAreToldOf(t *testing.T) {
+	var s Simulation
+	s.addHosts(&state{hosts: []*api.Host{
+		{Name: "open", Status: &api.HostStatus{}},
+		{Name: "down", Status: &api.HostStatus{Down: true}},
+		{Name: "cordoned", Cordoned: new(true), Status: &api.HostStatus{}},
+	}})
+	assert.Len(t, s.Entries, 3)
+	assert.Equal(t, []string{"hosts that are cordoned or down now take no task in the simulation, from its start: there are 2"}, s.Notes)
+}
