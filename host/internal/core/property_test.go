@@ -241,7 +241,7 @@ func (m *machine) step(t *rapid.T) (more bool) {
 		switch event.Type {
 		case api.EventPlaced:
 			requireSame(t, expected[0], placed[0])
-			ref.Tasks[expected[0].task] = placed[0].Value
+			ref.Apply(&record.Batch{Tasks: placed[:1]})
 			require.False(t, ref.room(event.Task.Host, 0).overcommitted(), "a decision overfilled a host")
 			expected, placed = expected[1:], placed[1:]
 		case api.EventHoldEnded:
@@ -260,7 +260,7 @@ func (m *machine) step(t *rapid.T) (more bool) {
 
 func requireSame(t *rapid.T, want decision, got record.TaskEntry) {
 	task := got.Value
-	require.Equal(t, want.task, statetest.TaskKey{got.JobID, got.Index})
+	require.Equal(t, want.task, statetest.TaskKey{Job: got.JobID, Index: got.Index})
 	hosts := append([]api.HostScore{{Host: task.Host, Score: task.Choice.Score}}, task.Choice.RunnersUp[:]...)
 	require.Equal(t, want.hosts, slices.DeleteFunc(hosts, func(h api.HostScore) bool { return h.Host == "" }))
 	require.Equal(t, want.devices, task.Devices)
