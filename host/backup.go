@@ -18,7 +18,7 @@ func (b *Berth) Backup(ctx context.Context) ([]byte, error) { return b.engine.Ba
 // Export returns a backup of the store that opts name, without starting a Berth
 // or writing. A data folder must not be in use; a shared store may be.
 func Export(ctx context.Context, opts Options) ([]byte, error) {
-	return engine.Export(ctx, engine.Options(opts))
+	return engine.Export(ctx, opts)
 }
 
 // IsBackup reports whether a file begins as a backup does.
@@ -29,11 +29,11 @@ func Inspect(backup []byte) (Inventory, error) { return engine.Inspect(backup) }
 
 // Restore checks a backup and puts it, whole or not at all, into the store that opts name, which must hold nothing.
 func Restore(ctx context.Context, opts Options, backup []byte) (Inventory, error) {
-	return engine.Restore(ctx, engine.Options(opts), backup)
+	return engine.Restore(ctx, opts, backup)
 }
 
 // Check does what Open would to a copy of the store in memory, up to the first
 // decision. It also fails for a strategy in use that Open would put out of service.
 func Check(ctx context.Context, opts Options) (Inventory, error) {
-	return engine.Check(ctx, engine.Options(opts))
+	return engine.Check(ctx, opts)
 }

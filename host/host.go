@@ -4,8 +4,6 @@ package host
 
 import (
 	"context"
-	"log/slog"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -14,8 +12,6 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/engine/access"
 	"github.com/berth-scheduler/berth/host/internal/engine/tokens"
 	"github.com/berth-scheduler/berth/host/internal/journal"
-	"github.com/berth-scheduler/berth/host/policy"
-	"github.com/berth-scheduler/berth/sdk"
 )
 
 // AdminTokenFile is the name of the admin's token in the data folder.
@@ -37,47 +33,8 @@ const (
 	MaxHostTimeout     = engine.MaxHostTimeout
 )
 
-// Options configure a Berth. The zero value is one that lives in memory.
-type Options struct {
-	// Data is the folder of the store, the cache of compiled modules and AdminTokenFile.
-	Data string
-	// Store, such as that of package etcd, takes the place of the store in Data. Of
-	// the Berths that share it one leads, and the others answer api.ErrUnavailable.
-	Store SharedStore
-	// Advertise is the URL to which the others send callers while this Berth leads. Store needs it.
-	Advertise string
-	// NewAdminToken replaces a shared store's admin token when this Berth first leads, unless its own AdminTokenFile is valid.
-	NewAdminToken bool
-	// PolicyDir is a folder of Rego that is loaded at the start, and again when it changes.
-	PolicyDir string
-	// PolicyAudit makes the policies of PolicyDir record their denials and block nothing.
-	PolicyAudit bool
-	// PolicyTrust says who must have signed PolicyDir. The zero value takes only what is unsigned.
-	PolicyTrust policy.Trust
-	// PluginDir is the only place that process strategies start from. Each
-	// NAME.wasm in it is applied as the Strategy NAME when it changes.
-	PluginDir string
-	// Strategies are put to use at the start, but for those that the last start had too.
-	Strategies []api.UseStrategy
-	// Builtins are compiled-in strategies of your own, used by name like the shipped ones.
-	Builtins []sdk.Definition
-	// WASMMemory caps each module's memory, in bytes.
-	WASMMemory int64
-	// StrategyDeadline bounds each call to a module or process.
-	StrategyDeadline time.Duration
-	// KeepFinished bounds the tasks of finished jobs, and KeepEvents the events.
-	KeepFinished int
-	KeepEvents   int
-	// HostTimeout is how long an agent may be silent before its host is marked down.
-	HostTimeout time.Duration
-	// Providers are those that pools may name.
-	Providers []api.Provider
-	// ServerURL says where the agents of new hosts reach this Berth, and may wait until
-	// that is known. Without it, providers are given no address and no joining token.
-	ServerURL func(context.Context) (string, error)
-	// Logger is silent if nil.
-	Logger *slog.Logger
-}
+// Options configure a Berth. The zero value is one that lives in memory. docs/go-api.md lists the fields.
+type Options = engine.Options
 
 // SharedStore is a store for several Berths. Package etcd provides it.
 type SharedStore = journal.Journal
@@ -97,7 +54,7 @@ type Berth struct {
 
 // Open starts a Berth from what its data folder holds. The context covers only the start.
 func Open(ctx context.Context, opts Options) (*Berth, error) {
-	e, err := engine.Open(ctx, engine.Options(opts), nil)
+	e, err := engine.Open(ctx, opts, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -1,33 +1,9 @@
 package api
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 )
-
-// Clone returns a deep copy of an object.
-func Clone(object Object) Object {
-	switch object := object.(type) {
-	case nil:
-		return nil
-	case *Flavor:
-		return object.Clone()
-	case *App:
-		return object.Clone()
-	case *Host:
-		return object.Clone()
-	case *Job:
-		return object.Clone()
-	case *Pool:
-		return object.Clone()
-	case *Reservation:
-		return object.Clone()
-	case *Strategy:
-		return object.Clone()
-	}
-	panic(fmt.Sprintf("api: %T is not one of Berth's objects", object))
-}
 
 func copyOf[T any](p *T) *T {
 	if p == nil {

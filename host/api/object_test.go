@@ -200,7 +200,7 @@ func TestCloneIsDeep(t *testing.T) {
 		object, err := api.NewObject(string(kind))
 		require.NoError(t, err)
 		fill(reflect.ValueOf(object).Elem())
-		clone := api.Clone(object)
+		clone := reflect.ValueOf(object).MethodByName("Clone").Call(nil)[0].Interface()
 		assert.Equal(t, object, clone)
 		assertNothingShared(t, string(kind), reflect.ValueOf(object), reflect.ValueOf(clone))
 	}

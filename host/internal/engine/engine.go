@@ -7,10 +7,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,47 +20,9 @@ import (
 	"github.com/berth-scheduler/berth/host/internal/engine/state"
 	"github.com/berth-scheduler/berth/host/internal/engine/tokens"
 	"github.com/berth-scheduler/berth/host/internal/gate"
-	"github.com/berth-scheduler/berth/host/internal/journal"
 	"github.com/berth-scheduler/berth/host/internal/strategy"
 	"github.com/berth-scheduler/berth/host/internal/view"
-	"github.com/berth-scheduler/berth/host/policy"
-	"github.com/berth-scheduler/berth/sdk"
 )
-
-// What is kept unless the options say otherwise.
-const (
-	DefaultKeepFinished = 100_000
-	DefaultKeepEvents   = 100_000
-)
-
-// The time after which a silent host is marked down.
-const (
-	DefaultHostTimeout = time.Minute
-	MinHostTimeout     = time.Second
-	MaxHostTimeout     = 24 * time.Hour
-)
-
-// Options are documented on host.Options, which converts to them.
-type Options struct {
-	Data             string
-	Store            journal.Journal
-	Advertise        string
-	NewAdminToken    bool
-	PolicyDir        string
-	PolicyAudit      bool
-	PolicyTrust      policy.Trust
-	PluginDir        string
-	Strategies       []api.UseStrategy
-	Builtins         []sdk.Definition
-	WASMMemory       int64
-	StrategyDeadline time.Duration
-	KeepFinished     int
-	KeepEvents       int
-	HostTimeout      time.Duration
-	Providers        []api.Provider
-	ServerURL        func(context.Context) (string, error)
-	Logger           *slog.Logger
-}
 
 // Engine holds what outlives a failure of the store. The rest is in a run.
 type Engine struct {
@@ -149,24 +109,6 @@ func newEngine(opts Options, disk vfs.FS) (*Engine, error) {
 	e.life, e.end = context.WithCancel(context.Background())
 	e.metrics = metrics.New(metrics.Sources{Pools: e.scrapedPools, Bindings: e.scrapedBindings, Ready: e.Ready, Agents: e.agentHealth})
 	return e, nil
-}
-
-func (o *Options) check() error {
-	switch {
-	case o.KeepFinished < 0, o.KeepEvents < 0:
-		return api.ErrInvalid.Errorf("the numbers of finished tasks and of events to keep must not be negative")
-	case o.WASMMemory < 0, o.StrategyDeadline < 0:
-		return api.ErrInvalid.Errorf("a strategy's memory and deadline must not be negative")
-	case o.HostTimeout != 0 && (o.HostTimeout < MinHostTimeout || o.HostTimeout > MaxHostTimeout):
-		return api.ErrInvalid.Errorf("the host timeout must be from %s to %s", api.Duration(MinHostTimeout), api.Duration(MaxHostTimeout))
-	case o.Store != nil && slices.ContainsFunc(o.Providers, func(p api.Provider) bool { return p.Local }):
-		return api.ErrInvalid.Errorf("the local provider keeps its hosts on one server, so it cannot be used with a shared store")
-	case o.PolicyAudit && o.PolicyDir == "":
-		return api.ErrInvalid.Errorf("audit mode is a setting of the policy folder, and none is given")
-	case o.PolicyTrust.Key != nil && o.PolicyDir == "":
-		return api.ErrInvalid.Errorf("a verification key is a setting of the policy folder, and none is given")
-	}
-	return nil
 }
 
 // start does once what a recovery does not repeat, around the boot that it does.

@@ -38,7 +38,7 @@ func countsOf(job *record.Job) (counts [len(states)]int) {
 }
 
 func newTables() tables {
-	return tables{tasks: taskTable{byJob: map[uint64][]taskCell{}, byHost: map[string]*[]taskKey{}}}
+	return tables{tasks: taskTable{byJob: map[uint64][]*record.Task{}, byHost: map[string]*hostTasks{}}}
 }
 
 func (t *tables) apply(b *record.Batch) {
@@ -56,7 +56,7 @@ func (t *tables) apply(b *record.Batch) {
 		t.tasks.drop(id)
 	}
 	for _, e := range b.Tasks {
-		t.tasks.put(taskKey{e.JobID, e.Index}, e.Value)
+		t.tasks.put(e)
 	}
 }
 
@@ -98,83 +98,77 @@ func (t *tables) jobsFor(q api.Query) *jobTable {
 
 // A taskTable finds the records of tasks by their job, and by their host.
 type taskTable struct {
-	// byJob is by job ID and then by index.
-	byJob map[uint64][]taskCell
-	// byHost is in no order.
-	byHost map[string]*[]taskKey
+	// byJob is by job ID and then by index, with nil where there is no record.
+	byJob  map[uint64][]*record.Task
+	byHost map[string]*hostTasks
 }
 
-type taskKey struct {
-	job   uint64
-	index int
+// hostTasks is in no order, and is searched from end to end. So a host that has
+// had more than a stride of tasks lists none, until it has been empty.
+type hostTasks struct {
+	count  int
+	listed []*record.Task
 }
 
-type taskCell struct {
-	// record is nil if the task has none.
-	record *record.Task
-	// place is where its host lists it.
-	place int
-}
+func (h *hostTasks) crowded() bool { return len(h.listed) < h.count }
 
-func (c taskCell) host() string {
-	if c.record == nil {
-		return ""
-	}
-	return c.record.Host
-}
-
-func (t taskTable) put(key taskKey, task *record.Task) {
-	cells := t.byJob[key.job]
-	if key.index >= len(cells) {
-		if task == nil {
+func (t taskTable) put(e record.TaskEntry) {
+	tasks := t.byJob[e.JobID]
+	if e.Index >= len(tasks) {
+		if e.Value == nil {
 			return
 		}
-		cells = append(cells, make([]taskCell, key.index+1-len(cells))...)
-		t.byJob[key.job] = cells
+		tasks = append(tasks, make([]*record.Task, e.Index+1-len(tasks))...)
+		t.byJob[e.JobID] = tasks
 	}
-	old, cell := cells[key.index], &cells[key.index]
-	if cell.record = task; cell.host() != old.host() {
-		t.unlist(old)
-		t.list(key, cell)
-	}
+	t.list(e.Value)
+	t.unlist(tasks[e.Index])
+	tasks[e.Index] = e.Value
 }
 
 func (t taskTable) drop(job uint64) {
-	for _, cell := range t.byJob[job] {
-		t.unlist(cell)
+	for _, task := range t.byJob[job] {
+		t.unlist(task)
 	}
 	delete(t.byJob, job)
 }
 
-func (t taskTable) list(key taskKey, cell *taskCell) {
-	if cell.host() == "" {
+func (t taskTable) list(task *record.Task) {
+	if task == nil || task.Host == "" {
 		return
 	}
-	keys := t.byHost[cell.host()]
-	if keys == nil {
-		keys = new([]taskKey)
-		t.byHost[cell.host()] = keys
+	h := t.byHost[task.Host]
+	if h == nil {
+		h = &hostTasks{}
+		t.byHost[task.Host] = h
 	}
-	cell.place, *keys = len(*keys), append(*keys, key)
+	if h.crowded() || h.count == stride {
+		h.listed = nil
+	} else {
+		h.listed = append(h.listed, task)
+	}
+	h.count++
 }
 
-// unlist moves the host's last task into the cell's place.
-func (t taskTable) unlist(cell taskCell) {
-	if cell.host() == "" {
+func (t taskTable) unlist(task *record.Task) {
+	if task == nil || task.Host == "" {
 		return
 	}
-	keys := t.byHost[cell.host()]
-	last := len(*keys) - 1
-	moved := (*keys)[last]
-	(*keys)[cell.place], t.byJob[moved.job][moved.index].place = moved, cell.place
-	if *keys = (*keys)[:last]; last == 0 {
-		delete(t.byHost, cell.host())
+	h := t.byHost[task.Host]
+	if at, last := slices.Index(h.listed, task), len(h.listed)-1; at >= 0 {
+		h.listed[at] = h.listed[last]
+		h.listed = slices.Delete(h.listed, last, last+1)
+	}
+	if h.count--; h.count == 0 {
+		delete(t.byHost, task.Host)
 	}
 }
 
-func (t taskTable) on(host string) []taskKey {
-	if keys := t.byHost[host]; keys != nil {
-		return *keys
+// on returns a host's tasks, unless it has too many to list.
+func (t taskTable) on(host string) (tasks []*record.Task, listed bool) {
+	h := t.byHost[host]
+	if h == nil {
+		return nil, true
 	}
-	return nil
+	return h.listed, !h.crowded()
 }

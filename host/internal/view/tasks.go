@@ -81,9 +81,8 @@ func newTaskScan(q api.Query) (_ *taskScan, err error) {
 }
 
 func (s *taskScan) step(t *tables) (end bool) {
-	// Each page would sort a long list again, so the tasks of a crowded host are looked for in order.
-	if s.q.Host != "" && s.q.Name == "" && len(t.tasks.on(s.q.Host)) <= stride {
-		s.takeFromHost(t)
+	if tasks, listed := t.tasks.on(s.q.Host); listed && s.q.Host != "" && s.q.Name == "" {
+		s.take(tasks, &t.jobs)
 		return true
 	}
 	end = true
@@ -100,10 +99,10 @@ func (s *taskScan) step(t *tables) (end bool) {
 	return end
 }
 
-func (s *taskScan) takeFromHost(t *tables) {
-	for _, key := range t.tasks.on(s.q.Host) {
-		r := t.tasks.byJob[key.job][key.index].record
-		job, exists := t.jobs.Get(r.Job)
+// take adds what is wanted of one host's tasks.
+func (s *taskScan) take(tasks []*record.Task, jobs *jobTable) {
+	for _, r := range tasks {
+		job, exists := jobs.Get(r.Job)
 		if at := (taskAt{r.Job, r.Index}); exists && at.compare(s.next) >= 0 && selects(s.q.State, r.State) && selectsJob(s.q, job) {
 			s.found = append(s.found, foundTask{at, r})
 		}
@@ -112,11 +111,11 @@ func (s *taskScan) takeFromHost(t *tables) {
 }
 
 // stepJob reports whether it came to the job's end.
-func (s *taskScan) stepJob(job *record.Job, cells []taskCell) bool {
+func (s *taskScan) stepJob(job *record.Job, records []*record.Task) bool {
 	span := job.Span()
 	exists := func(i int) (*record.Task, bool) {
-		if i < len(cells) && cells[i].record != nil {
-			return cells[i].record, true
+		if i < len(records) && records[i] != nil {
+			return records[i], true
 		}
 		_, hole := slices.BinarySearch(job.Holes, i)
 		return nil, i < span && !hole
@@ -127,7 +126,7 @@ func (s *taskScan) stepJob(job *record.Job, cells []taskCell) bool {
 	if !selectsJob(s.q, job) {
 		return true
 	}
-	end := len(cells)
+	end := len(records)
 	wantsUnplaced := s.q.Host == "" && selects(s.q.State, api.TaskPending)
 	if wantsUnplaced {
 		end = max(end, span)

@@ -201,6 +201,11 @@ func TestCrowdedHostIsPaged(t *testing.T) {
 		tasks := all(t, v.Tasks, api.Query{Host: "x"})
 		require.Len(t, tasks, count)
 		assert.True(t, slices.IsSortedFunc(tasks, func(a, b *api.Task) int { return a.Index - b.Index }))
+
+		v.Apply(&record.Batch{Tasks: []record.TaskEntry{{Index: 0}, {Index: 1}, {Index: 1, Value: b.Tasks[count-2].Value}}})
+		assert.Equal(t, tasks[1:], all(t, v.Tasks, api.Query{Host: "x"}))
+		v.Apply(&record.Batch{DroppedJobs: []uint64{0}})
+		assert.Empty(t, v.tasks.byHost)
 	}
 }
 
