@@ -29,9 +29,14 @@ type drill struct {
 
 const probePool = "probe"
 
-func runDrill(t testing.TB) map[string]time.Duration {
-	d := &drill{cluster: newCluster(t, 3).start(3, "--keep-events", "10000000"), witness: newWitness(), pauses: map[string]time.Duration{}}
+func newDrill(t testing.TB, flags ...string) *drill {
+	d := &drill{cluster: newCluster(t, 3).start(3, flags...), witness: newWitness(), pauses: map[string]time.Duration{}}
 	d.apply(&api.Pool{Name: probePool}, &api.Host{Name: probePool, Pool: probePool, Capacity: crashHost})
+	return d
+}
+
+func runDrill(t testing.TB) map[string]time.Duration {
+	d := newDrill(t, "--keep-events", "10000000")
 	start := d.seq()
 	stop := d.load(start)
 	for i, fault := range []func(){d.killLeader, d.freezeLeader, d.killEtcdLeader} {
@@ -150,6 +155,36 @@ func BenchmarkFailover(b *testing.B) {
 		b.ReportMetric(pause.Seconds(), "s/"+fault)
 		assert.Less(b, pause, 5*time.Second, fault)
 	}
+}
+
+// BenchmarkFailoverWithTwoMillionTasks kills the leader once the standbys have caught up.
+func BenchmarkFailoverWithTwoMillionTasks(b *testing.B) {
+	const jobs, count = 1000, 2000
+	for b.Loop() {
+		d := newDrill(b, "--strategy", "scorer=best-fit")
+		objects := fleet(6100, api.Resources{api.CPU: 256 * api.One, api.Memory: 512 * api.Gi})
+		for i := range jobs {
+			job := smallJob(i)
+			job.Count, objects = new(count), append(objects, job)
+		}
+		d.apply(objects...)
+		for _, s := range d.servers {
+			s.awaitIdle()
+		}
+		old := d.leader()
+		d.measure("killed-leader", func() { require.Error(b, old.stop(os.Kill)) })
+		d.requireTasks(jobs*count, 0)
+		b.ReportMetric(d.pauses["killed-leader"].Seconds(), "s/killed-leader")
+	}
+}
+
+// awaitIdle returns once the server uses under a twentieth of a core.
+func (s *site) awaitIdle() {
+	require.Eventually(s.t, func() bool {
+		before := s.cpuSeconds()
+		time.Sleep(time.Second)
+		return s.cpuSeconds()-before < 0.05
+	}, patience, poll)
 }
 
 func TestServersOutlastAnOutageOfEtcd(t *testing.T) {

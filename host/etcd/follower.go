@@ -33,6 +33,7 @@ type follower struct {
 // A survey is etcd at one revision, as seen from the follower's position.
 type survey struct {
 	leader   journal.Leader
+	lease    clientv3.LeaseID
 	snapshot position
 	// anchored is set if what etcd holds leads through that position.
 	anchored bool
@@ -52,6 +53,9 @@ func (f *follower) CatchUp(ctx context.Context) (journal.Leader, error) {
 			f.snapshot, f.logBytes = now.snapshot, 0
 		}
 		done, err := f.advance(ctx, now, missed)
+		if done && now.leader.Elected && len(now.next.Kvs) == 0 {
+			now.leader.Faltering = f.overdue(ctx, now.lease)
+		}
 		if missed = errors.Is(err, errMissing); done || err != nil && (!missed || !retry) {
 			return now.leader, err
 		}
@@ -71,7 +75,7 @@ func (f *follower) survey(ctx context.Context) (now survey, err error) {
 	}
 	leader, snapshots, own := found[0].Kvs, found[1].Kvs, found[2]
 	if now.leader.Elected = len(leader) > 0; now.leader.Elected {
-		now.leader.Address = string(leader[0].Value)
+		now.leader.Address, now.lease = string(leader[0].Value), clientv3.LeaseID(leader[0].Lease)
 	}
 	if n := len(snapshots); n > 0 {
 		now.snapshot, err = f.keys.snapshots.position(snapshots[n-1])

@@ -331,3 +331,14 @@ func TestTermEndsWhenEtcdHangs(t *testing.T) {
 	require.NoError(t, s.lead().Append(noise(1)))
 	assert.Equal(t, s.chain, join(t, Options{URL: cluster.URL("berth")}).caughtUp().chain)
 }
+
+func TestASilentLeaderFaltersBeforeItsLeaseEnds(t *testing.T) {
+	t.Parallel()
+	opts := Options{URL: etcdtest.Start(t, 1).URL(""), Lease: 6 * time.Second}
+	standby := join(t, opts)
+	join(t, opts).lead().end(errLapsed)
+	require.Eventually(t, func() bool {
+		leader, err := standby.CatchUp(context.Background())
+		return err == nil && leader == journal.Leader{Elected: true, Address: "here", Faltering: true}
+	}, patience, tick)
+}

@@ -15,6 +15,7 @@ const (
 	renewalsPerLease = 6
 	// revokePatience is short: a lease that is not revoked ends by itself.
 	revokePatience = 2 * time.Second
+	hintPatience   = 250 * time.Millisecond
 )
 
 var (
@@ -61,6 +62,14 @@ func (s *Store) grant(ctx context.Context) (*lease, error) {
 	l.extend(asked)
 	l.workers.Go(l.keep)
 	return l, nil
+}
+
+// overdue reports whether another's lease has missed two renewals. It is a hint, not worth a retry.
+func (s *Store) overdue(ctx context.Context, id clientv3.LeaseID) bool {
+	ctx, cancel := context.WithTimeout(ctx, hintPatience)
+	defer cancel()
+	left, err := s.client.TimeToLive(ctx, id)
+	return err == nil && left.TTL < left.GrantedTTL*(renewalsPerLease-2)/renewalsPerLease
 }
 
 // keep does not wait for one renewal before the next, which may find a healthier member.

@@ -35,6 +35,8 @@ type Leader struct {
 	Elected bool
 	// Address is empty for a leader that serves nobody, such as a restore.
 	Address string
+	// Faltering is set while it has been silent for so long that its term will probably end.
+	Faltering bool
 }
 
 // Term is one spell as the leader. Once another has begun, it can store nothing.

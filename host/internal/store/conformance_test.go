@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/etcd"
+	"github.com/berth-scheduler/berth/host/internal/journal"
 	"github.com/berth-scheduler/berth/host/internal/record"
 	"github.com/berth-scheduler/berth/internal/etcdtest"
 )
@@ -437,5 +439,41 @@ func TestStandbyPreviewsTokensAndSlots(t *testing.T) {
 		preview, err := standby.Preview()
 		require.NoError(t, err)
 		assert.Equal(t, step.want, preview)
+	}
+}
+
+// doubter takes every leader to falter.
+type doubter struct{ journal.Follower }
+
+func (d doubter) CatchUp(ctx context.Context) (journal.Leader, error) {
+	leader, err := d.Follower.CatchUp(ctx)
+	leader.Faltering = true
+	return leader, err
+}
+
+func TestWhatAStandbyDecodedAheadIsUsedOnlyIfNothingFollowed(t *testing.T) {
+	t.Parallel()
+	places := prefixes(t)
+	for _, followed := range []bool{false, true} {
+		at := places().(prefix)
+		leader := open(t, at)
+		standby, err := Join(at.journal, Options{KeepEvents: 100})
+		require.NoError(t, err)
+		standby.follower = doubter{standby.follower}
+		require.NoError(t, leader.Append(numbered(1)))
+		_, err = standby.CatchUp(t.Context())
+		require.NoError(t, err)
+		ahead := standby.replica.decoded.state
+		if followed {
+			require.NoError(t, leader.Append(numbered(2)))
+		}
+		require.NoError(t, leader.Close())
+
+		heir, err := standby.Lead(t.Context(), "heir")
+		require.NoError(t, err)
+		state, err := heir.Load()
+		require.NoError(t, errors.Join(err, heir.Close(), standby.Close()))
+		assert.Equal(t, !followed, state == ahead)
+		assert.Equal(t, load(t, at), state)
 	}
 }

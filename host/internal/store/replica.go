@@ -14,6 +14,8 @@ type replica struct {
 	log *slog.Logger
 	// changed has the prefixes that were written since it was cleared.
 	changed [256]bool
+	// decoded, if set, is all that db holds.
+	decoded *contents
 }
 
 func newReplica(log *slog.Logger) (*replica, error) {
@@ -33,6 +35,7 @@ func (r *replica) Apply(entry []byte) error {
 	if err != nil {
 		return err
 	}
+	r.decoded = nil
 	return commitFrames(r.db, frames, pebble.NoSync, func(prefix byte) { r.changed[prefix] = true })
 }
 
@@ -44,7 +47,7 @@ func (r *replica) Reset(snapshot []byte) error {
 	if err := fillFrom(fresh, snapshot, pebble.NoSync); err != nil {
 		return errors.Join(err, fresh.Close())
 	}
-	r.db, fresh = fresh, r.db
+	r.db, fresh, r.decoded = fresh, r.db, nil
 	for prefix := range r.changed {
 		r.changed[prefix] = true
 	}
@@ -52,6 +55,13 @@ func (r *replica) Reset(snapshot []byte) error {
 }
 
 func (r *replica) Snapshot() func() ([]byte, error) { return dump(r.db) }
+
+func (r *replica) decode(keepEvents int) (err error) {
+	if r.decoded == nil {
+		r.decoded, err = read(r.db, keepEvents)
+	}
+	return err
+}
 
 func (r *replica) empty() (bool, error) {
 	it, err := r.db.NewIter(nil)

@@ -39,9 +39,15 @@ func (m *Member) named(err error) error {
 	return fmt.Errorf("store %s: %w", m.name, err)
 }
 
-// CatchUp reads what the leader has stored, and says who that is.
+// CatchUp reads what the leader has stored, and says who that is. While the
+// leader falters, it decodes the records, which would be most of a large failover.
 func (m *Member) CatchUp(ctx context.Context) (journal.Leader, error) {
 	leader, err := m.follower.CatchUp(ctx)
+	if leader.Faltering {
+		_ = m.replica.decode(m.keep) // Lead meets the same error.
+	} else if leader.Elected {
+		m.replica.decoded = nil
+	}
 	return leader, m.named(err)
 }
 
@@ -51,12 +57,13 @@ func (m *Member) Lead(ctx context.Context, address string) (Store, error) {
 	if term == nil {
 		return nil, m.named(err)
 	}
-	s := &shared{member: m, term: term}
-	s.medium, s.keep, s.db = s, m.keep, m.replica.db
-	if s.contents, err = read(s.db, s.keep); err != nil {
+	if err := m.replica.decode(m.keep); err != nil {
 		term.Resign(err)
 		return nil, m.named(damaged("%v", err))
 	}
+	s := &shared{member: m, term: term}
+	s.medium, s.keep, s.db = s, m.keep, m.replica.db
+	s.contents, m.replica.decoded = m.replica.decoded, nil
 	return s, nil
 }
 
