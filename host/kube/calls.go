@@ -2,24 +2,16 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	v1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
-
-	"github.com/berth-scheduler/berth/host/kube/internal/cluster"
 )
 
 // How many calls of each kind are under way at once.
@@ -96,7 +88,7 @@ func (c *calls) work(ctx context.Context, queue *workqueue.Typed[*call]) {
 		if closed || ctx.Err() != nil {
 			return
 		}
-		err := c.make(context.WithoutCancel(ctx), next)
+		err := c.send(context.WithoutCancel(ctx), next)
 		if queue.Done(next); next.done != nil {
 			c.post(func(*term) { next.done(err) })
 		} else if err != nil {
@@ -111,8 +103,8 @@ func (c *calls) inBurst() bool {
 	return time.Since(time.Unix(0, c.burst.Load())) < gap
 }
 
-// make sends a request once: after a retry, a refusal would not prove that nothing was done.
-func (c *calls) make(ctx context.Context, next *call) error {
+// send makes a request once: after a retry, a refusal would not prove that nothing was done.
+func (c *calls) send(ctx context.Context, next *call) error {
 	start := time.Now()
 	timeout := c.timeout(start)
 	if timeout <= 0 {
@@ -136,76 +128,3 @@ func refused(err error) bool {
 
 // outdated reports whether a write was for a version that the pod has no more.
 func outdated(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
-
-func about(request *rest.Request, p *cluster.Pod, subresource string) *rest.Request {
-	return request.Namespace(p.Namespace).Resource("pods").Name(p.Name).SubResource(subresource)
-}
-
-func (c *calls) bind(p *cluster.Pod, node string, done func(error)) {
-	if c.binding.Add(1) >= bindWorkers/2 {
-		c.burst.Store(time.Now().UnixNano())
-	}
-	c.binds.Add(&call{bindingCall, func() *rest.Request {
-		return about(c.writer.CoreV1().RESTClient().Post(), p, "binding").Body(&v1.Binding{
-			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID, ResourceVersion: p.Version},
-			Target:     v1.ObjectReference{Kind: "Node", Name: node},
-		})
-	}, func(err error) {
-		c.binding.Add(-1)
-		done(err)
-	}})
-}
-
-// evict has the API server check the disruption budgets, and give the pod its own grace.
-func (c *calls) evict(p *cluster.Pod, done func(error)) {
-	c.evictions.Add(&call{evictionCall, func() *rest.Request {
-		return about(c.writer.PolicyV1().RESTClient().Post().AbsPath("/api/v1"), p, "eviction").Body(&policyv1.Eviction{
-			ObjectMeta:    metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name},
-			DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.UID}},
-		})
-	}, done})
-}
-
-// statusPatch is a strategic merge patch, in which null removes a field.
-type statusPatch struct {
-	Metadata struct {
-		Version string `json:"resourceVersion"`
-	} `json:"metadata"`
-	Status struct {
-		Nominated  *string           `json:"nominatedNodeName"`
-		Conditions []v1.PodCondition `json:"conditions"`
-	} `json:"status"`
-}
-
-func (c *calls) setStatus(p *cluster.Pod, status cluster.Status, done func(error)) {
-	var patch statusPatch
-	patch.Metadata.Version = p.Version
-	if status.Nominated != "" {
-		patch.Status.Nominated = &status.Nominated
-	}
-	patch.Status.Conditions = []v1.PodCondition{{
-		Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: status.Reason, Message: status.Message,
-		LastTransitionTime: metav1.NewTime(p.Created.Std()),
-	}}
-	c.statuses.Add(&call{statusCall, func() *rest.Request {
-		body, _ := json.Marshal(patch) // It holds only text and times.
-		return about(c.writer.CoreV1().RESTClient().Patch(types.StrategicMergePatchType), p, "status").Body(body)
-	}, done})
-}
-
-func (c *calls) event(p *cluster.Pod, kind, reason, message string) {
-	if c.events.Len() >= maxEvents {
-		c.metrics.calls.WithLabelValues(eventCall, outcomeDropped).Inc()
-		return
-	}
-	now := metav1.Now()
-	event := &v1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%x", p.UID, now.UnixNano())},
-		InvolvedObject: v1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.Namespace, Name: p.Name, UID: p.UID},
-		Type:           kind, Reason: reason, Message: message, Count: 1, FirstTimestamp: now, LastTimestamp: now,
-		Source: v1.EventSource{Component: c.Name}, ReportingController: c.Name, ReportingInstance: c.identity,
-	}
-	c.events.Add(&call{kind: eventCall, request: func() *rest.Request {
-		return c.writer.CoreV1().RESTClient().Post().Namespace(event.InvolvedObject.Namespace).Resource("events").Body(event)
-	}})
-}

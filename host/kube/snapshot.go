@@ -18,12 +18,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/berth-scheduler/berth/host/importer"
-	"github.com/berth-scheduler/berth/host/internal/document"
 	"github.com/berth-scheduler/berth/host/kube/internal/cluster"
 )
 
@@ -66,36 +63,6 @@ func (s *snapshot) list(ctx context.Context, client kubernetes.Interface, resour
 
 func (s *snapshot) sortedNodes() []*cluster.Node {
 	return slices.SortedFunc(maps.Values(s.nodes), func(a, b *cluster.Node) int { return cmp.Compare(a.Name, b.Name) })
-}
-
-// ImportCluster turns a live cluster into a simulation. It only lists nodes and pods.
-func ImportCluster(ctx context.Context, config *rest.Config) (importer.Trace, error) {
-	client, err := connect(config)
-	if err != nil {
-		return importer.Trace{}, err
-	}
-	s := newSnapshot()
-	for _, resource := range []string{"nodes", "pods"} {
-		if err := s.list(ctx, client, resource); err != nil {
-			return importer.Trace{}, fmt.Errorf("the cluster at %s: %w", config.Host, err)
-		}
-	}
-	return s.trace()
-}
-
-// Import turns the output of kubectl get -o json or -o yaml into a simulation. It passes over kinds other than Node and Pod.
-func Import(inputs []importer.Input) (importer.Trace, error) {
-	s := newSnapshot()
-	for _, input := range inputs {
-		text, err := document.ReadText(input.Name, input.Reader)
-		if err != nil {
-			return importer.Trace{}, err
-		}
-		if err := s.read(text); err != nil {
-			return importer.Trace{}, fmt.Errorf("%s: %w", input.Name, err)
-		}
-	}
-	return s.trace()
 }
 
 func (s *snapshot) read(text []byte) error {

@@ -1,8 +1,10 @@
 package servecmd
 
 import (
+	"context"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,4 +62,31 @@ func announce(data, url string) (withdraw func(), err error) {
 		return nil, err
 	}
 	return func() { _ = os.Remove(path) }, os.Rename(path+".new", path)
+}
+
+func checkURL(text string) error {
+	if u, err := url.Parse(text); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+		return fmt.Errorf("%q is not a URL such as https://berth.example:7420", text)
+	}
+	return nil
+}
+
+// promisedURL is the server's address, which is known only once it listens.
+type promisedURL struct {
+	url   string
+	known chan struct{}
+}
+
+func (p *promisedURL) set(url string) {
+	p.url = url
+	close(p.known)
+}
+
+func (p *promisedURL) get(ctx context.Context) (string, error) {
+	select {
+	case <-p.known:
+		return p.url, nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
 }

@@ -1,9 +1,6 @@
 package servecmd
 
 import (
-	"context"
-	"fmt"
-	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -30,31 +27,4 @@ func parseProviders(given []string, timeout time.Duration) (providers []api.Prov
 		providers = append(providers, p)
 	}
 	return providers, nil
-}
-
-func checkURL(text string) error {
-	if u, err := url.Parse(text); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return fmt.Errorf("%q is not a URL such as https://berth.example:7420", text)
-	}
-	return nil
-}
-
-// promisedURL is the server's address, which is known only once it listens.
-type promisedURL struct {
-	url   string
-	known chan struct{}
-}
-
-func (p *promisedURL) set(url string) {
-	p.url = url
-	close(p.known)
-}
-
-func (p *promisedURL) get(ctx context.Context) (string, error) {
-	select {
-	case <-p.known:
-		return p.url, nil
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
 }

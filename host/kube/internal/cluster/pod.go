@@ -19,12 +19,12 @@ import (
 
 // The labels or annotations that Berth reads on a pod.
 const (
-	GangKey        = "berth/gang"
-	GangSizeKey    = "berth/gang-size"
-	AppKey         = "berth/app"
-	ReservationKey = "berth/reservation"
-	DurationKey    = "berth/duration"
-	ClassKey       = "berth/class"
+	gangKey        = "berth/gang"
+	gangSizeKey    = "berth/gang-size"
+	appKey         = "berth/app"
+	reservationKey = "berth/reservation"
+	durationKey    = "berth/duration"
+	classKey       = "berth/class"
 )
 
 // criticalPriority is the least of Kubernetes' own priority classes.
@@ -151,17 +151,17 @@ func (p *Pod) readSettings(pod *v1.Pod) {
 		}
 		return read(key)
 	}
-	p.Settings = Settings{Gang: name(GangKey), App: name(AppKey), Reservation: name(ReservationKey), Class: sdk.Guaranteed}
-	if size := read(GangSizeKey); p.Gang != "" || size != "" {
+	p.Settings = Settings{Gang: name(gangKey), App: name(appKey), Reservation: name(reservationKey), Class: sdk.Guaranteed}
+	if size := read(gangSizeKey); p.Gang != "" || size != "" {
 		if p.GangSize, _ = strconv.Atoi(size); p.Gang == "" || p.GangSize < 1 || p.GangSize > api.MaxGang {
-			p.flawf("a gang needs a name in %s and a number from 1 to %d in %s, not %.64q and %.64q", GangKey, api.MaxGang, GangSizeKey, p.Gang, size)
+			p.flawf("a gang needs a name in %s and a number from 1 to %d in %s, not %.64q and %.64q", gangKey, api.MaxGang, gangSizeKey, p.Gang, size)
 			p.Gang, p.GangSize = "", 0
 		}
 	}
-	duration, class := read(DurationKey), read(ClassKey)
+	duration, class := read(durationKey), read(classKey)
 	if duration != "" || class != "" {
 		if err := p.readHints(cmp.Or(duration, "0s"), class); err != nil {
-			p.flawf("%s or %s: %v", DurationKey, ClassKey, err)
+			p.flawf("%s or %s: %v", durationKey, classKey, err)
 		}
 	}
 }

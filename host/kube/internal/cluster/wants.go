@@ -111,7 +111,7 @@ func (p *Pod) findUnsupported(spec *v1.PodSpec) {
 		p.flawf("Berth cannot evaluate spec.resourceClaims (dynamic resource allocation)")
 	}
 	if spec.SchedulingGroup != nil {
-		p.flawf("Berth cannot evaluate spec.schedulingGroup: use %s and %s", GangKey, GangSizeKey)
+		p.flawf("Berth cannot evaluate spec.schedulingGroup: use %s and %s", gangKey, gangSizeKey)
 	}
 	for i := range spec.Volumes {
 		if kind := inlineDisk(&spec.Volumes[i].VolumeSource); kind != "" {

@@ -2,17 +2,51 @@ package kube
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/importer"
+	"github.com/berth-scheduler/berth/host/internal/document"
 	"github.com/berth-scheduler/berth/host/kube/internal/cluster"
 	"github.com/berth-scheduler/berth/host/manifest"
 )
+
+// ImportCluster turns a live cluster into a simulation. It only lists nodes and pods.
+func ImportCluster(ctx context.Context, config *rest.Config) (importer.Trace, error) {
+	client, err := connect(config)
+	if err != nil {
+		return importer.Trace{}, err
+	}
+	s := newSnapshot()
+	for _, resource := range []string{"nodes", "pods"} {
+		if err := s.list(ctx, client, resource); err != nil {
+			return importer.Trace{}, fmt.Errorf("the cluster at %s: %w", config.Host, err)
+		}
+	}
+	return s.trace()
+}
+
+// Import turns the output of kubectl get -o json or -o yaml into a simulation. It passes over kinds other than Node and Pod.
+func Import(inputs []importer.Input) (importer.Trace, error) {
+	s := newSnapshot()
+	for _, input := range inputs {
+		text, err := document.ReadText(input.Name, input.Reader)
+		if err != nil {
+			return importer.Trace{}, err
+		}
+		if err := s.read(text); err != nil {
+			return importer.Trace{}, fmt.Errorf("%s: %w", input.Name, err)
+		}
+	}
+	return s.trace()
+}
 
 // nodeSetLabel is equal on the hosts that no pod's selectors, affinity or tolerations tell apart.
 const nodeSetLabel = "berth/node-set"

@@ -1,0 +1,88 @@
+package kube
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-scheduler/berth/host/kube/internal/cluster"
+)
+
+func about(request *rest.Request, p *cluster.Pod, subresource string) *rest.Request {
+	return request.Namespace(p.Namespace).Resource("pods").Name(p.Name).SubResource(subresource)
+}
+
+func (c *calls) bind(p *cluster.Pod, node string, done func(error)) {
+	if c.binding.Add(1) >= bindWorkers/2 {
+		c.burst.Store(time.Now().UnixNano())
+	}
+	c.binds.Add(&call{bindingCall, func() *rest.Request {
+		return about(c.writer.CoreV1().RESTClient().Post(), p, "binding").Body(&v1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID, ResourceVersion: p.Version},
+			Target:     v1.ObjectReference{Kind: "Node", Name: node},
+		})
+	}, func(err error) {
+		c.binding.Add(-1)
+		done(err)
+	}})
+}
+
+// evict has the API server check the disruption budgets, and give the pod its own grace.
+func (c *calls) evict(p *cluster.Pod, done func(error)) {
+	c.evictions.Add(&call{evictionCall, func() *rest.Request {
+		return about(c.writer.PolicyV1().RESTClient().Post().AbsPath("/api/v1"), p, "eviction").Body(&policyv1.Eviction{
+			ObjectMeta:    metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name},
+			DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.UID}},
+		})
+	}, done})
+}
+
+// statusPatch is a strategic merge patch, in which null removes a field.
+type statusPatch struct {
+	Metadata struct {
+		Version string `json:"resourceVersion"`
+	} `json:"metadata"`
+	Status struct {
+		Nominated  *string           `json:"nominatedNodeName"`
+		Conditions []v1.PodCondition `json:"conditions"`
+	} `json:"status"`
+}
+
+func (c *calls) setStatus(p *cluster.Pod, status cluster.Status, done func(error)) {
+	var patch statusPatch
+	patch.Metadata.Version = p.Version
+	if status.Nominated != "" {
+		patch.Status.Nominated = &status.Nominated
+	}
+	patch.Status.Conditions = []v1.PodCondition{{
+		Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: status.Reason, Message: status.Message,
+		LastTransitionTime: metav1.NewTime(p.Created.Std()),
+	}}
+	c.statuses.Add(&call{statusCall, func() *rest.Request {
+		body, _ := json.Marshal(patch) // It holds only text and times.
+		return about(c.writer.CoreV1().RESTClient().Patch(types.StrategicMergePatchType), p, "status").Body(body)
+	}, done})
+}
+
+func (c *calls) event(p *cluster.Pod, kind, reason, message string) {
+	if c.events.Len() >= maxEvents {
+		c.metrics.calls.WithLabelValues(eventCall, outcomeDropped).Inc()
+		return
+	}
+	now := metav1.Now()
+	event := &v1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%x", p.UID, now.UnixNano())},
+		InvolvedObject: v1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.Namespace, Name: p.Name, UID: p.UID},
+		Type:           kind, Reason: reason, Message: message, Count: 1, FirstTimestamp: now, LastTimestamp: now,
+		Source: v1.EventSource{Component: c.Name}, ReportingController: c.Name, ReportingInstance: c.identity,
+	}
+	c.events.Add(&call{kind: eventCall, request: func() *rest.Request {
+		return c.writer.CoreV1().RESTClient().Post().Namespace(event.InvolvedObject.Namespace).Resource("events").Body(event)
+	}})
+}
