@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/berth-scheduler/berth/host/internal/document"
 	"github.com/berth-scheduler/berth/host/kube/internal/cluster"
 )
 
@@ -67,15 +68,17 @@ func (s *snapshot) sortedNodes() []*cluster.Node {
 
 func (s *snapshot) read(text []byte) error {
 	const lookAhead = 4096
-	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), lookAhead)
-	for number := 1; ; number++ {
+	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(document.UnixLines(string(text))), lookAhead)
+	for number, empty := 1, true; ; number++ {
 		var raw json.RawMessage
 		err := decoder.Decode(&raw)
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF) && empty:
+			return errors.New("the input holds no objects")
+		case errors.Is(err, io.EOF):
 			return nil
-		}
-		if err == nil && len(raw) > 0 && string(raw) != "null" {
-			err = s.decode(raw, "")
+		case err == nil && len(raw) > 0 && string(raw) != "null":
+			empty, err = false, s.decode(raw, "")
 		}
 		if err != nil {
 			return fmt.Errorf("document %d: %w", number, err)
