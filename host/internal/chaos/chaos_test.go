@@ -125,7 +125,10 @@ func TestInvariantsHold(t *testing.T) {
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {
-	for seed, fault := range map[uint64]string{26: "explaining a package over its app's total", 519: "an exchange that outlives its plan"} {
+	for seed, fault := range map[uint64]string{
+		26: "explaining a package over its app's total", 399: "a restart that ends a rollout's wait", 519: "an exchange that outlives its plan",
+		5535: "victims that always overstay",
+	} {
 		_, failed := play(newHistory(seed), false)
 		assert.Empty(t, failed.detail, fault)
 	}

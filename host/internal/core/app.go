@@ -21,6 +21,8 @@ type app struct {
 	lines   map[*line]struct{}
 	claimed map[*host]int
 	account []*figures
+	// reserved is shared with its records, so each definition gets a new one.
+	reserved api.Totals
 	// troubled is set if it may have a violation.
 	troubled bool
 }

@@ -109,25 +109,58 @@ func (c *Core) openLedger(p *pool) {
 	for _, j := range c.jobs {
 		if j.pool == p {
 			j.countRunningLoad(1)
-			j.countLoad(j.Spec.Size, len(j.claims))
+			j.countLoad(len(j.claims))
 		}
 	}
 }
 
 func (p *pool) hasReserves() bool { return p.ledger != nil && len(p.ledger.reserves) > 0 }
 
-func (j *job) countLoad(size api.Resources, n int) {
+// posting is what one task adds to the figures of a resource: its app's, or without one its pool's.
+type posting struct {
+	to   *figures
+	each api.Quantity
+}
+
+func (j *job) postingsOf(size api.Resources) []posting {
+	postings := make([]posting, 0, len(size))
+	for resource, each := range size {
+		if j.app == nil {
+			postings = append(postings, posting{j.pool.ledger.open(resource), each})
+		} else {
+			postings = append(postings, posting{j.app.open(resource), each})
+		}
+	}
+	return postings
+}
+
+// countLoad adds n tasks of the job's present size to the ledger, or takes them off.
+func (j *job) countLoad(n int) {
 	if j.pool.ledger == nil {
 		return
 	}
-	for resource, each := range size {
-		if j.app == nil {
-			f := j.pool.ledger.open(resource)
-			f.tasks = plusTimes(f.tasks, each, n)
-			continue
+	if j.postings == nil {
+		j.postings = j.postingsOf(j.Spec.Size)
+	}
+	j.post(j.postings, n)
+}
+
+// countLoadOf is the same for a task that holds room, which may be of an earlier size, or a driver's of its own.
+func (j *job) countLoadOf(t *record.Task, n int) {
+	if t.Revision == j.Revision && !j.driven {
+		j.countLoad(n)
+	} else if j.pool.ledger != nil {
+		j.post(j.postingsOf(t.Size), n)
+	}
+}
+
+func (j *job) post(postings []posting, n int) {
+	for _, p := range postings {
+		if f, sum := p.to, plusTimes(p.to.tasks, p.each, n); f.pool == nil {
+			f.tasks = sum
+		} else {
+			setShare(&f.tasks, &f.pool.tasks, sum)
 		}
-		f := j.app.open(resource)
-		setShare(&f.tasks, &f.pool.tasks, plusTimes(f.tasks, each, n))
 	}
 	if j.app != nil {
 		j.app.sync()
@@ -137,7 +170,7 @@ func (j *job) countLoad(size api.Resources, n int) {
 func (j *job) countRunningLoad(n int) {
 	for t := range j.started() {
 		if j.countRevocable(t.Task, n); t.State == api.TaskPlaced && t.Stop == nil {
-			j.countLoad(t.Size, n)
+			j.countLoadOf(t.Task, n)
 		}
 	}
 }
@@ -212,10 +245,14 @@ func (a *app) countReserves() {
 		}
 	}
 	l := a.pool.ledger
+	a.reserved = api.Totals{}
 	for _, f := range a.account {
 		f.total = a.Spec.Resources[f.resource].Total
 		if setShare(&f.reserved, &f.pool.reserved, reserved(a.Spec, f.resource)); !slices.Contains(l.reserves, f.pool) {
 			l.reserves = append(l.reserves, f.pool)
+		}
+		if !f.reserved.IsZero() {
+			a.reserved[f.resource] = f.reserved.Total()
 		}
 	}
 	l.reserves = slices.DeleteFunc(l.reserves, func(f *figures) bool { return f.reserved.IsZero() })

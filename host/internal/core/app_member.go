@@ -29,7 +29,7 @@ func (c *Core) join(j *job) {
 	if !j.Spec.Waits() {
 		c.openLedger(j.pool)
 	}
-	j.size, j.spread = c.sizeIn(j.pool, j.Spec.Size, j.Spec.Membership), newSpread(j)
+	j.size, j.postings, j.spread = c.sizeIn(j.pool, j.Spec.Size, j.Spec.Membership), nil, newSpread(j)
 	if j.app = j.pool.appOf(j.size); j.app != nil {
 		j.app.jobs[j] = struct{}{}
 		j.app.touch()

@@ -111,7 +111,7 @@ func (c *Core) repaysReserves(victims []*task) bool {
 	}
 	count := func(n int) {
 		for _, t := range victims {
-			t.job.countLoad(t.Size, n)
+			t.job.countLoadOf(t.Task, n)
 		}
 	}
 	for f := range j.contested() {

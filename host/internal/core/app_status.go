@@ -46,14 +46,11 @@ func (a *app) blockers() (list []api.Violation) {
 func (a *app) status() api.AppStatus {
 	status := api.AppStatus{
 		Jobs: len(a.jobs), Hosts: a.charges.Occupied(), Moving: a.moving(), Upgrade: api.UpgradeNone,
-		Load: api.Totals{}, Reserved: api.Totals{}, Used: api.Totals{},
+		Load: api.Totals{}, Reserved: a.reserved, Used: a.usedReserves(),
 	}
 	for _, f := range a.account {
 		if !f.load().IsZero() {
 			status.Load[f.resource] = f.load().Total()
-		}
-		if !f.reserved.IsZero() {
-			status.Reserved[f.resource], status.Used[f.resource] = f.reserved.Total(), f.reserved.Minus(f.unused).Total()
 		}
 	}
 	if a.troubled {
@@ -66,6 +63,18 @@ func (a *app) status() api.AppStatus {
 		}
 	}
 	return status
+}
+
+func (a *app) usedReserves() api.Totals {
+	if !slices.ContainsFunc(a.account, func(f *figures) bool { return !f.unused.IsZero() }) {
+		return a.reserved
+	}
+	used := api.Totals{}
+	for resource := range a.reserved {
+		f := a.of(resource)
+		used[resource] = f.reserved.Minus(f.unused).Total()
+	}
+	return used
 }
 
 func (a *app) moving() (n int) {
@@ -101,8 +110,9 @@ func (c *Core) ExplainApp(name string) (*api.AppExplanation, error) {
 	if a == nil {
 		return nil, notFound(api.Ref{Kind: api.KindApp, Name: name})
 	}
-	explanation := &api.AppExplanation{App: a.Spec.Clone(), Hosts: []api.AppHost{}, Domains: a.domainSizes()}
-	explanation.App.Status = new(a.status())
+	shown := *a.Spec
+	shown.Status = new(a.status())
+	explanation := &api.AppExplanation{App: shown.Clone(), Hosts: []api.AppHost{}, Domains: a.domainSizes()}
 	for _, member := range a.charges.Hosts() {
 		load, charge := member.Tenancy(a.charges)
 		explanation.Hosts = append(explanation.Hosts, api.AppHost{Host: member.Spec.Name, Tasks: member.Staying(a.charges), Load: load, Charge: charge})

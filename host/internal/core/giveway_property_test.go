@@ -373,7 +373,9 @@ func (m *turmoil) checkWaiter(t *rapid.T, job *record.Job) {
 	for _, host := range seen.Hosts {
 		waiting -= len(slices.DeleteFunc(slices.Clone(host.Claims), func(claim record.Claim) bool { return claim.Job != spec.Name }))
 	}
-	if waiting == 0 || spec.Gang || spec.MaxPerHost > 0 || m.limited {
+	first := m.w.task(spec.Name, 0)
+	losingCoordinator := spec.Coordinator && first.Stop != nil && first.Stop.Host != ""
+	if waiting == 0 || spec.Gang || spec.MaxPerHost > 0 || m.limited || losingCoordinator {
 		return
 	}
 	for name, host := range seen.Hosts {

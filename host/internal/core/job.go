@@ -18,6 +18,8 @@ type job struct {
 	record.Job
 	pool *pool
 	size *placement.Size
+	// postings are those of its size, once the ledger has needed them.
+	postings []posting
 
 	// tasks is by index. Those from its end up to Span have never been placed,
 	// and take no memory; nor do those that are nil.
@@ -149,7 +151,7 @@ func (j *job) tally(t *record.Task, n int) {
 		}
 		j.follower.count(t, n)
 		if t.Stop == nil {
-			j.countLoad(t.Size, n)
+			j.countLoadOf(t, n)
 		}
 	case api.TaskStopping:
 		j.Status.Stopping += n

@@ -176,8 +176,8 @@ func (c *Core) redefine(j *job, spec *api.Job, replaces bool) {
 		return
 	}
 	j.perHost = nil
-	c.rejoin(j, old)
 	j.Revision++
+	c.rejoin(j, old)
 	j.Halted, j.Status.Outdated, j.rollout.lastStart, j.rollout.next = false, j.Status.Placed, 0, 0
 	for t := range j.started() {
 		if t.host == nil {

@@ -205,9 +205,9 @@ func (r *raid) claim(h *host, devices []int) {
 func (t *task) setDoomed(doomed bool) {
 	switch {
 	case doomed && !t.doomed:
-		t.job.countLoad(t.Size, -1)
+		t.job.countLoadOf(t.Task, -1)
 	case t.doomed && !doomed:
-		t.job.countLoad(t.Size, 1)
+		t.job.countLoadOf(t.Task, 1)
 	}
 	t.doomed = doomed
 }

@@ -53,7 +53,7 @@ func (cl *claim) count(n int) {
 	j := cl.job
 	j.pool.chargeOwner(j.Spec.Owner, j.Spec.Size, n)
 	j.pool.fleet.Touch(cl.host.Host)
-	j.countLoad(j.Spec.Size, n)
+	j.countLoad(n)
 	j.spread.count(cl.host, n)
 	j.app.countClaim(cl.host, n)
 	if cl.Reserved {

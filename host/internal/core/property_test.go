@@ -215,7 +215,6 @@ func (m *machine) Check(t *rapid.T) {
 
 func (m *machine) reference() *reference {
 	seen := *m.world.seen
-	seen.Tasks, seen.Hosts = maps.Clone(seen.Tasks), maps.Clone(seen.Hosts)
 	m.ref = reference{&seen, m.world.now, m.scorer.plain, m.gate, seen.Pools[api.DefaultPool].Holds, m.ref.epoch}
 	m.ref.readDemand()
 	return &m.ref

@@ -49,7 +49,7 @@ func (m *mending) startExchange(hops []hop, reason string) bool {
 func (t *task) mayReturn() bool {
 	j := t.job
 	charge := func(n int) {
-		j.countLoad(t.Size, n)
+		j.countLoadOf(t.Task, n)
 		j.pool.chargeOwner(j.Spec.Owner, t.Size, n)
 	}
 	charge(-1)

@@ -13,9 +13,16 @@ import (
 // overstay is how long after its deadline a task that an agent has not reported gone is still expected to go.
 const overstay = api.Duration(30 * time.Second)
 
+// givenUpAt is when plans stop counting on a stopping task's room. The wait doubles with each earlier preemption:
+// tasks that are always slower to die would else take the room of a lapsed claim, and be preempted for it, without end.
+func (t *task) givenUpAt() api.Time {
+	const mostDoublings = 4
+	return t.KillAt.Add(overstay << min(t.Preemptions, mostDoublings))
+}
+
 // leaving reports whether a plan may count on a task's room.
 func (t *task) leaving(now api.Time) bool {
-	return t.doomed || t.Stop != nil && now < t.KillAt.Add(overstay)
+	return t.doomed || t.Stop != nil && now < t.givenUpAt()
 }
 
 // revocable reports whether a task has a stop that may yet be taken back.
@@ -105,7 +112,7 @@ func (c *Core) watchStop(t *task) {
 	case t.State == api.TaskPlaced:
 		at -= api.Time(t.job.notice())
 	case t.host.Agent && !t.revocable():
-		at = at.Add(overstay)
+		at = t.givenUpAt()
 	}
 	c.agenda.Set(t.alarm(), at)
 	if h := c.hosts[t.Stop.Host]; h != nil && t.listedAt != h {

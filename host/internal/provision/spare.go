@@ -11,13 +11,11 @@ import (
 	"github.com/berth-scheduler/berth/sdk"
 )
 
-const (
-	// rankingStep is what changes of variance are rounded to, so that equal ones tie.
-	rankingStep = 1e-12
-)
+// rankingStep is what changes of variance are rounded to, so that equal ones tie.
+const rankingStep = 1e-12
 
-// berth is a shared host during one simulation of the spare entries.
-type berth struct {
+// standby is a shared host during one simulation of the spare entries.
+type standby struct {
 	host *Host
 	room purchase.Room
 	// capacity is its cpu, memory and disk.
@@ -40,28 +38,28 @@ func (f *Fleet) simulate() (short []shortage) {
 	}
 	ranked := [3]int{sdk.CPU, sdk.Memory, slices.Index(f.layout, api.Disk)}
 	shared := f.shared()
-	berths := make([]berth, len(shared))
+	standbys := make([]standby, len(shared))
 	for i, h := range shared {
-		h.spare, berths[i] = 0, berth{host: h, room: f.roomOf(h).Clone()}
+		h.spare, standbys[i] = 0, standby{host: h, room: f.roomOf(h).Clone()}
 		for r, place := range ranked {
-			berths[i].capacity[r] = int64(h.Capacity[f.layout[place]])
+			standbys[i].capacity[r] = int64(h.Capacity[f.layout[place]])
 		}
 	}
-	var able []*berth
+	var able []*standby
 	for n, entry := range f.Settings.Spare {
 		size := f.layout.Vector(entry.Size)
 		sizeless := slices.Max(size) == 0
 		able = able[:0]
-		for i := range berths {
-			if b := &berths[i]; b.room.Holds(size) > 0 || sizeless && b.room.Slots > 0 {
-				b.rank(size, ranked)
-				able = append(able, b)
+		for i := range standbys {
+			if s := &standbys[i]; s.room.Holds(size) > 0 || sizeless && s.room.Slots > 0 {
+				s.rank(size, ranked)
+				able = append(able, s)
 			}
 		}
-		slices.SortFunc(able, (*berth).compare)
-		for _, b := range able[:min(len(able), entry.Count)] {
-			b.room.Take(size, 1)
-			b.host.spare++
+		slices.SortFunc(able, (*standby).compare)
+		for _, s := range able[:min(len(able), entry.Count)] {
+			s.room.Take(size, 1)
+			s.host.spare++
 		}
 		if len(able) < entry.Count {
 			short = append(short, shortage{n, entry.Count - len(able)})
@@ -70,29 +68,29 @@ func (f *Fleet) simulate() (short []shortage) {
 	return short
 }
 
-func (b *berth) rank(size []int64, ranked [3]int) {
-	b.idle, b.cramped = 0, 0
-	if h := b.host; h.State == api.HostActive && h.Tasks == 0 && h.Empty() {
-		b.idle = 1
+func (s *standby) rank(size []int64, ranked [3]int) {
+	s.idle, s.cramped = 0, 0
+	if h := s.host; h.State == api.HostActive && h.Tasks == 0 && h.Empty() {
+		s.idle = 1
 	}
 	var before, after [3]float64
 	for r, place := range ranked {
-		if b.capacity[r]/2 < size[place] {
-			b.cramped = 1
+		if s.capacity[r]/2 < size[place] {
+			s.cramped = 1
 		}
-		if whole := b.capacity[r]; whole > 0 {
-			used := whole - b.room.Free[place]
+		if whole := s.capacity[r]; whole > 0 {
+			used := whole - s.room.Free[place]
 			before[r], after[r] = float64(used)/float64(whole), float64(used+size[place])/float64(whole)
 		}
 	}
-	b.skew = math.Round((variance(after) - variance(before)) / rankingStep)
+	s.skew = math.Round((variance(after) - variance(before)) / rankingStep)
 }
 
-func (b *berth) compare(other *berth) int {
-	if order := cmp.Or(b.idle-other.idle, b.cramped-other.cramped, cmp.Compare(b.skew, other.skew)); order != 0 {
+func (s *standby) compare(other *standby) int {
+	if order := cmp.Or(s.idle-other.idle, s.cramped-other.cramped, cmp.Compare(s.skew, other.skew)); order != 0 {
 		return order
 	}
-	return strings.Compare(b.host.Name, other.host.Name)
+	return strings.Compare(s.host.Name, other.host.Name)
 }
 
 func variance(fills [3]float64) (sum float64) {
