@@ -378,6 +378,9 @@ func (m *turmoil) checkWaiter(t *rapid.T, job *record.Job) {
 	if waiting == 0 || spec.Gang || spec.MaxPerHost > 0 || m.limited || losingCoordinator {
 		return
 	}
+	if first := m.w.task(spec.Name, 0); spec.Coordinator && first.Stop != nil {
+		return // A worker would fall with its coordinator.
+	}
 	for name, host := range seen.Hosts {
 		if len(host.Claims) > 0 || len(host.Remnants) > 0 || host.Status.HeldFor != "" || host.Down || host.Spec.IsCordoned() || host.Status.Overcommitted {
 			continue
