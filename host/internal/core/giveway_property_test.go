@@ -308,7 +308,7 @@ func (m *turmoil) Check(t *rapid.T) {
 }
 
 func (m *turmoil) leaving(task *record.Task) bool {
-	return task.Stop != nil && m.w.now < task.KillAt.Add(30*second)
+	return task.Stop != nil && m.w.now < task.KillAt.Add(30*second<<min(task.Preemptions, 4))
 }
 
 // future is a host's room after some have gone, with what deleted tasks will not give back.

@@ -323,6 +323,20 @@ func TestAPreemptorLooksElsewhereWhenItsVictimOverstays(t *testing.T) {
 	w.expect(map[string]string{"stuck": "s", "other": "w", "urgent": "r"})
 }
 
+func TestAVictimThatWasPreemptedBeforeIsWaitedForLonger(t *testing.T) {
+	w, urgent := agents(t, cpu(1)), &api.Job{Name: "urgent", Size: cpu(1), Priority: 9}
+	w.arrive(&api.Job{Name: "slow", Size: cpu(1), Grace: new(api.Duration(0))})
+	for _, patience := range []api.Duration{30 * second, minute, 2 * minute} {
+		w.put(urgent)
+		w.pass(patience - 1)
+		assert.Len(t, w.waiting("urgent").Claimed, 1)
+		w.pass(1)
+		assert.Empty(t, w.waiting("urgent").Claimed)
+		require.NoError(t, w.Delete(api.Ref{Kind: api.KindJob, Name: "urgent"}, false))
+		w.report("slow", 0, api.EndStopped)
+	}
+}
+
 func TestHowAWarnedTaskEnds(t *testing.T) {
 	for cause, want := range map[api.EndCause]string{api.EndOwn: "d", api.EndStopped: "w", api.EndLost: "w", "": "w"} {
 		w := agents(t, cpu(1))
