@@ -54,7 +54,11 @@ func (p *pool) findStarving(now api.Time) {
 	hs := &p.holds
 	hs.reviewAt = api.Forever
 	p.queue.parked.Scan(func(l *line) bool {
-		if l.limited = l.limited || p.limited(l.head); !p.deservesHold(l) {
+		if !l.limited && p.limited(l.head) {
+			l.limited = true
+			p.queue.sieve.add(l)
+		}
+		if !p.deservesHold(l) {
 			return true
 		}
 		if at := l.head.starvesAt(); at > now {

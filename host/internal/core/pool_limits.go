@@ -22,8 +22,11 @@ func (p *pool) countPlaced() {
 }
 
 func (p *pool) chargeOwner(owner string, size api.Resources, n int) {
-	if p.placed != nil {
-		addTo(p.placed, owner, size, n)
+	if p.placed == nil {
+		return
+	}
+	if addTo(p.placed, owner, size, n); n < 0 {
+		p.queue.relieve(owner)
 	}
 }
 

@@ -30,7 +30,9 @@ type queue struct {
 
 	// gains are the hosts that may have more to offer than when the parked lines were
 	// tried. The parked lines up to swept have been tested against them.
-	gains    []*host
+	gains []*host
+	// relieved are the owners who have freed some of their limit in that time.
+	relieved map[string]struct{}
 	swept    line
 	sieve    sieve
 	envelope placement.Envelope
@@ -167,8 +169,8 @@ func (p *pool) forgetLine(l *line) {
 // park sets a line aside until something could help it.
 func (q *queue) park(l *line, limited bool) {
 	q.lift(l)
-	q.put(l, l.head, true)
 	l.limited = limited
+	q.put(l, l.head, true)
 }
 
 // backfill moves on to the line's next job that ends within a window, and reports whether there is one.

@@ -23,9 +23,11 @@ type sieve struct {
 // shelf is the parked lines from one rank up to the next shelf's.
 type shelf struct {
 	from rank
-	// least is, in each resource, the least that any of them needs. size is the same, once that is needed.
+	// least is, in each resource, the least that any needs that waits for room. size is the same, once that is needed.
 	least api.Resources
 	size  *placement.Size
+	// limited has the least, by owner, of those that wait for a limit instead.
+	limited map[string]api.Resources
 	// strongest is the highest priority of those that may preempt.
 	strongest int
 	// unusual is set if one may be helped by something other than its size in free or lower-priority room.
@@ -33,29 +35,37 @@ type shelf struct {
 }
 
 func (s *shelf) add(l *line) {
+	s.unusual = s.unusual || l.crowded || l.key.follower != nil || l.shape.Size.App() != nil || l.limited && l.key.only != nil
+	needs := l.shape.Size.Resources
+	if l.limited {
+		if s.limited == nil {
+			s.limited = map[string]api.Resources{}
+		}
+		s.limited[l.key.owner] = lesser(s.limited[l.key.owner], needs)
+		return
+	}
 	if l.key.preempts {
 		s.strongest = max(s.strongest, l.key.priority)
 	}
-	s.unusual = s.unusual || l.crowded || l.key.follower != nil || l.shape.Size.App() != nil
-	needs := l.shape.Size.Resources
-	if s.least == nil {
-		s.least = needs
-		return
-	}
-	for name, amount := range s.least {
-		if needs[name] < amount {
-			s.lower(needs)
-			return
-		}
-	}
+	s.least, s.size = lesser(s.least, needs), nil
 }
 
-func (s *shelf) lower(needs api.Resources) {
-	least := make(api.Resources, len(s.least))
-	for name, amount := range s.least {
-		least[name] = min(amount, needs[name])
+// lesser is the lesser amount of each resource, or needs if least is nil. It changes neither.
+func lesser(least, needs api.Resources) api.Resources {
+	lowered := least == nil
+	for name, amount := range least {
+		lowered = lowered || needs[name] < amount
 	}
-	s.least, s.size = least, nil
+	if !lowered {
+		return least
+	}
+	both := make(api.Resources, len(needs))
+	for name, amount := range needs {
+		if both[name] = amount; least != nil {
+			both[name] = min(amount, least[name])
+		}
+	}
+	return both
 }
 
 // at is the shelf that a rank is on.
@@ -75,10 +85,10 @@ func (sv *sieve) add(l *line) {
 
 var front = rank{strength: math.MaxInt}
 
-// sift returns the shelves. A short list has none, and nor has a pool with limits, where any gain may help any line.
+// sift returns the shelves. A short list has none.
 func (p *pool) sift() []shelf {
 	q, sv := &p.queue, &p.queue.sieve
-	if q.parked.Len() < 2*shelfLines || p.placed != nil {
+	if q.parked.Len() < 2*shelfLines {
 		*sv = sieve{}
 	} else if sv.shelves == nil || q.parked.Len() < sv.built/2 {
 		*sv = sieve{}
@@ -97,9 +107,21 @@ func (p *pool) sift() []shelf {
 
 // mayHelp reports whether the gains could help any line of a shelf.
 func (p *pool) mayHelp(s *shelf) bool {
-	if s.unusual {
-		return true
+	return s.unusual || s.limited != nil && p.mayRelieve(s) || s.least != nil && p.mayFit(s)
+}
+
+func (p *pool) mayRelieve(s *shelf) bool {
+	for owner := range p.queue.relieved {
+		if least, waits := s.limited[owner]; waits {
+			if allowed, _ := p.allowance(&api.Job{Owner: owner, Size: least}); allowed > 0 {
+				return true
+			}
+		}
 	}
+	return false
+}
+
+func (p *pool) mayFit(s *shelf) bool {
 	if s.size == nil {
 		s.size = p.fleet.Size(s.least)
 	}

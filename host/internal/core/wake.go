@@ -30,7 +30,18 @@ func (q *queue) forgetGains() {
 	for _, h := range q.gains {
 		h.gained = false
 	}
-	q.gains = nil
+	q.gains, q.relieved = nil, nil
+}
+
+// relieve notes that an owner has more left of its limit. The room that it has freed is a gain.
+func (q *queue) relieve(owner string) {
+	if q.parked.Len() == 0 {
+		return
+	}
+	if q.relieved == nil {
+		q.relieved = map[string]struct{}{}
+	}
+	q.relieved[owner] = struct{}{}
 }
 
 // nextLine returns the line of the first job that is worth a try, or nil.

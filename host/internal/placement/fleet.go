@@ -45,8 +45,7 @@ type Fleet struct {
 	// changes lists hosts in the order of their stamps. A ranking catches up by reading its end.
 	changes []change
 	classes classes
-	// byLabel is filled as selectors ask, and emptied when any host's labels change.
-	byLabel map[string]map[string][]*Host
+	byLabel labelIndex
 	// reservedFor has each owner for whom a host has been reserved.
 	reservedFor map[string]bool
 
@@ -86,7 +85,7 @@ func NewFleet(builtin Scorer) *Fleet {
 	return &Fleet{
 		layout:  newLayout(nil),
 		charged: map[*App]api.Resources{},
-		byLabel: map[string]map[string][]*Host{},
+		byLabel: labelIndex{},
 		sizes:   map[string]*Size{},
 		shapes:  map[string]*Shape{},
 		demand:  demand{mix: map[string]*weight{}},
@@ -134,6 +133,7 @@ func (f *Fleet) Add(spec *api.Host) *Host {
 	host := &Host{Spec: spec, Room: Room{slots: AnySlots}}
 	host.Slot = f.slots.add(host)
 	f.byName.Set(spec.Name, host)
+	f.byLabel.relabel(host, nil, spec.Labels)
 	f.assignOrder(host)
 	f.Update(host, spec)
 	return host
@@ -142,11 +142,11 @@ func (f *Fleet) Add(spec *api.Host) *Host {
 // Update changes a host's capacity and labels. Its tasks stay, even if they no longer fit.
 func (f *Fleet) Update(host *Host, spec *api.Host) {
 	f.cover(spec.Capacity)
+	f.byLabel.relabel(host, host.Spec.Labels, spec.Labels)
 	host.Spec, host.gpus.cordoned = spec, spec.CordonedDevices
 	host.arrange(f.layout, spec.Capacity)
 	host.settle()
 	f.describe(host)
-	clear(f.byLabel)
 	if len(f.verdicts.groups) > 2*f.Len()+spareGroups {
 		// Hosts that come and go have left keys behind.
 		f.verdicts.dropRows()
@@ -166,7 +166,7 @@ func (f *Fleet) Remove(host *Host) {
 	f.byName.Delete(host.Spec.Name)
 	f.slots.remove(host.Slot)
 	f.classes.forget(host)
-	clear(f.byLabel)
+	f.byLabel.relabel(host, host.Spec.Labels, nil)
 	host.stamp = 0
 }
 

@@ -2,7 +2,6 @@ package placement
 
 import (
 	"encoding/binary"
-	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -103,60 +102,6 @@ func (s *Shape) Mismatch(host *Host) string {
 		}
 	}
 	return ""
-}
-
-// Selected yields the hosts that match a shape's selector.
-func (f *Fleet) Selected(shape *Shape) iter.Seq[*Host] {
-	hosts := f.Hosts()
-	if few, found := f.Few(shape); found {
-		hosts = slices.Values(few)
-	}
-	return func(yield func(*Host) bool) {
-		for host := range hosts {
-			if shape.Selects(host) && !yield(host) {
-				return
-			}
-		}
-	}
-}
-
-// Few returns the hosts that match one term of the selector, if they are
-// so few that visiting them beats using an index of all.
-func (f *Fleet) Few(shape *Shape) (hosts []*Host, found bool) {
-	var lists [][]*Host
-	fewest := f.Len()/4 + 1
-	for _, t := range shape.selector {
-		index := f.indexOf(t.label)
-		matches, count := make([][]*Host, len(t.values)), 0
-		for i, value := range t.values {
-			matches[i] = index[value]
-			count += len(matches[i])
-		}
-		if count < fewest {
-			lists, found, fewest = matches, true, count
-		}
-	}
-	return slices.Concat(lists...), found
-}
-
-// maxIndexedLabels bounds byLabel, whose keys users choose.
-const maxIndexedLabels = 256
-
-func (f *Fleet) indexOf(label string) map[string][]*Host {
-	if index, built := f.byLabel[label]; built {
-		return index
-	}
-	if len(f.byLabel) >= maxIndexedLabels {
-		clear(f.byLabel)
-	}
-	index := map[string][]*Host{}
-	for host := range f.Hosts() {
-		if value, present := host.Spec.Labels[label]; present {
-			index[value] = append(index[value], host)
-		}
-	}
-	f.byLabel[label] = index
-	return index
 }
 
 func readLabels(labels api.Labels, names []string) []sdk.Label {
