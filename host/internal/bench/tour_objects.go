@@ -32,7 +32,7 @@ func (t tour) hostTrials() []trial {
 func drainTrial() trial {
 	var hosts []api.Object
 	for i := range mostCalls + 1 {
-		hosts = append(hosts, &api.Host{Name: fmt.Sprint("drained-", i), Capacity: api.Resources{"seats": 4 * api.One}})
+		hosts = append(hosts, &api.Host{Name: fmt.Sprintf("drained-%02d", i), Capacity: api.Resources{"seats": 4 * api.One}})
 	}
 	job := &api.Job{Name: "seated", Count: new(4), Size: api.Resources{"seats": api.One}}
 	return repeated("drain a host of 4 tasks", *job.Count, func(i int) []act {
