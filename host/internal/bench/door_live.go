@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -49,6 +50,9 @@ func playLive(open func(context.Context, *lab, string) (berth, error), do perfor
 }
 
 func (t trial) playOn(ctx context.Context, b berth, do performer) (times []time.Duration, err error) {
+	if t.once() {
+		runtime.GC()
+	}
 	for _, a := range t.acts {
 		do := do
 		if a.untimed {

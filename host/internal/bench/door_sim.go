@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +38,9 @@ func (t *timetable) add(a act) {
 func simulate(ctx context.Context, l *lab, s scene) ([]outcome, error) {
 	var table timetable
 	var timed []span
+	collectAt := map[int]bool{}
 	for i, t := range s {
+		collectAt[len(table.entries)] = t.once()
 		for _, a := range t.acts {
 			if table.add(a); !a.untimed {
 				timed = append(timed, span{i, len(table.entries)})
@@ -48,6 +51,10 @@ func simulate(ctx context.Context, l *lab, s scene) ([]outcome, error) {
 	spent, last := map[int]time.Duration{}, cpuUsed()
 	result, err := sim.Run(ctx, table.entries, sim.Options{CacheDir: l.cacheDir(), Until: &table.at, Progress: func(applied, _ int) {
 		spent[applied] += cpuUsed() - last
+		if collectAt[applied] {
+			delete(collectAt, applied)
+			runtime.GC()
+		}
 		last = cpuUsed()
 	}})
 	if err != nil {

@@ -32,6 +32,10 @@ type trial struct {
 	places int
 }
 
+// once reports whether its time rests on one act. That starts after a collection,
+// or it might be charged for the garbage of all the trials before it.
+func (t trial) once() bool { return t.rounds == 1 }
+
 // unrolled has all the acts in acts.
 func (t trial) unrolled(calls int) trial {
 	if t.round != nil {

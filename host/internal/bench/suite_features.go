@@ -36,8 +36,8 @@ func newTour(hosts int, setUp []api.Object) tour {
 
 func (t tour) scene() scene {
 	return slices.Concat(scene{
-		{name: "register every host", growth: linear, needed: true, acts: []act{applying(t.setUp...).aside(), applying(t.hosts...)}},
-		{name: "submit every job", growth: flat, perPlacement: true, needed: true, acts: []act{applying(t.jobs...)}, places: len(t.jobs)},
+		{name: "register every host", growth: linear, rounds: 1, needed: true, acts: []act{applying(t.setUp...).aside(), applying(t.hosts...)}},
+		{name: "submit every job", growth: flat, perPlacement: true, rounds: 1, needed: true, acts: []act{applying(t.jobs...)}, places: len(t.jobs)},
 	},
 		t.hostTrials(), jobTrials(), t.readTrials(), t.reservationTrials(), appTrials(), autoscalingTrials(),
 		strategyTrials(), policyTrials(), t.fleetTrials(), t.wideJobTrials(), t.simulationTrials(),
