@@ -174,6 +174,18 @@ func TestNobodyIsEvictedForATaskThatItsLimitWouldStop(t *testing.T) {
 	w.expect(map[string]string{"a": "rrwww", "b": "w", "low": "rrrrrrww"})
 }
 
+func TestAChanceToPreemptIsNotMissedWhileALimitForbidsIt(t *testing.T) {
+	w := fleet(t, cpu(4))
+	w.put(&api.Pool{Name: api.DefaultPool, Limits: map[string]api.Resources{"ann": cpu(5)}})
+	w.arrive(&api.Job{Name: "high", Size: cpu(2), Priority: 9}, &api.Job{Name: "low", Size: cpu(2)})
+	w.arrive(&api.Job{Name: "large", Owner: "ann", Size: cpu(4), Priority: 5})
+	w.put(&api.Host{Name: "small", Capacity: cpu(2)}, &api.Job{Name: "other", Owner: "ann", Size: cpu(2), Priority: 5})
+	w.end("high", 0, 0)
+	require.Zero(t, w.status("low").Stopping)
+	w.end("other", 0, 0)
+	assert.Equal(t, 1, w.status("low").Stopping)
+}
+
 func TestJudgesThatFailDisplaceNobody(t *testing.T) {
 	failing := func(*api.DecisionInput) api.Verdict { return api.Verdict{Deny: []string{"a conflict"}, Failed: true} }
 	for why, breakIt := range map[string]func(*world){

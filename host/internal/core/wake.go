@@ -86,6 +86,10 @@ func (c *Core) mayBeHelped(p *pool, l *line) bool {
 	if l.limited {
 		return !p.limited(l.head)
 	}
+	if len(p.queue.gains) > 0 && p.limited(l.head) {
+		// It cannot bid for these gains, which will be forgotten by when it can. A try parks it as limited.
+		return true
+	}
 	if l.crowded {
 		return l.head.hasUnreserved() || p.gainsAreInReach(l)
 	}
