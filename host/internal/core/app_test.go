@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -212,6 +213,16 @@ func TestSpreading(t *testing.T) {
 	w.put(&api.Host{Name: "c1", Capacity: cpu(2), Labels: api.Labels{"zone": "c"}, Cordoned: new(true)})
 	assert.Equal(t, 12, w.status("web").Placed, "a zone that takes nothing does not")
 	assert.NotContains(t, w.tasksByHost("web"), "nowhere")
+}
+
+func TestNoRankingKeepsADeletedJobWithASpreadInMemory(t *testing.T) {
+	w := newWorld(t, core.Options{})
+	w.put(zonedHost("a1", "a", 16), zonedHost("b1", "b", 16), spreadOver(work("web", 12, 1), 1))
+	collected := w.Collected("web")
+	require.NoError(t, w.Delete(api.Ref{Kind: api.KindJob, Name: "web"}, false))
+	w.place()
+	assert.True(t, collected())
+	runtime.KeepAlive(w)
 }
 
 // lopsided has eight tasks on one of two hosts.

@@ -2,8 +2,10 @@ package core
 
 import (
 	"maps"
+	"runtime"
 	"slices"
 	"testing"
+	"weak"
 
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
@@ -110,4 +112,13 @@ func (c *Core) Domains() [][]string {
 		}
 	}
 	return slices.Collect(maps.Values(members))
+}
+
+// Collected returns a test of whether nothing refers to a job any more.
+func (c *Core) Collected(name string) func() bool {
+	j := weak.Make(c.jobs[name])
+	return func() bool {
+		runtime.GC()
+		return j.Value() == nil
+	}
 }

@@ -19,7 +19,7 @@ type spread struct {
 	fewest  int
 	// atFewest is how many areas have that count, or 0 if fewest must be worked out.
 	atFewest int
-	// round counts the times that it was worked out.
+	// round is a number that it draws from its pool each time that it is worked out.
 	round   uint64
 	perHost map[*host]int
 }
@@ -70,7 +70,8 @@ func (s *spread) refresh() (fewest int) {
 	if s.atFewest > 0 {
 		return s.fewest
 	}
-	s.round++
+	p.areas.rounds++
+	s.round = p.areas.rounds
 	for i, area := range s.areas {
 		if n := s.counts[area]; i == 0 || n < s.fewest {
 			s.fewest, s.atFewest = n, 1
@@ -103,6 +104,8 @@ func (s *spread) allows(h *host) bool {
 type areaCache struct {
 	version uint64
 	areas   map[[2]string][]string
+	// rounds counts those of all the pool's spreads.
+	rounds uint64
 }
 
 // areasOf lists, in order, the areas that have a host which could take a job's task if it were empty.
@@ -110,7 +113,7 @@ func (p *pool) areasOf(j *job) []string {
 	const maxCached = 1024
 	shape, cache := j.shape(), &p.areas
 	if cache.areas == nil || cache.version != p.holds.fleetVersion || len(cache.areas) >= maxCached {
-		*cache = areaCache{p.holds.fleetVersion, map[[2]string][]string{}}
+		cache.version, cache.areas = p.holds.fleetVersion, map[[2]string][]string{}
 	}
 	key, size := [2]string{shape.Key, j.spread.Label()}, j.size.Plain()
 	if _, known := cache.areas[key]; !known {

@@ -4,7 +4,7 @@ package placement
 type Areas interface {
 	Label() string
 	Takes(area string) bool
-	// Round changes whenever an area that took nothing may take something again.
+	// Round changes whenever an area that took nothing may take something again. No two rules of a fleet share one.
 	Round() uint64
 }
 
@@ -23,9 +23,8 @@ type area struct {
 type areas struct {
 	byName map[string]int32
 	all    []area
-	// closed are those that took nothing for a rule, in one of its rounds.
+	// closed are those that took nothing in one round.
 	closed []int32
-	rule   Areas
 	round  uint64
 	// size counts their entries.
 	size int
@@ -37,14 +36,14 @@ func (r *ranking) follow(rule Areas) {
 		r.areas = &areas{byName: map[string]int32{}}
 	}
 	as := r.areas
-	if as.rule == rule && as.round == rule.Round() {
+	if as.round == rule.Round() {
 		return
 	}
 	for _, at := range as.closed {
 		as.all[at].closed = false
 		r.mark(at)
 	}
-	as.closed, as.rule, as.round = as.closed[:0], rule, rule.Round()
+	as.closed, as.round = as.closed[:0], rule.Round()
 }
 
 func (r *ranking) mark(at int32) {
