@@ -388,6 +388,11 @@ func runningAt(cores int64, hosts ...string) *caseJob {
 	return &caseJob{App: "shop", Load: units{api.CPU: cores}, At: hosts}
 }
 
+// looseAt is the same for a job of no app.
+func looseAt(cores int64, hosts ...string) *caseJob {
+	return &caseJob{Load: units{api.CPU: cores}, At: hosts}
+}
+
 func TestViolationsThatOverlapAreMendedTogether(t *testing.T) {
 	w := appCase{
 		Hosts: map[string]units{"h0": {api.CPU: 8}, "h1": {api.CPU: 2}, "h2": {api.CPU: 8}},
@@ -395,6 +400,19 @@ func TestViolationsThatOverlapAreMendedTogether(t *testing.T) {
 	}.open(t)
 	require.Equal(t, "ok", w.putApp(shop(2, api.AppResource{Reserve: 3000}), false))
 	assert.Equal(t, 2, w.repair(), "the app must leave h1 anyway, so it may stay on h0")
+	assert.Empty(t, w.seen.violations())
+}
+
+func TestAChainIsFoundAmongHostsThatAreTooSmall(t *testing.T) {
+	w := appCase{
+		Hosts: map[string]units{"h0": {api.CPU: 6}, "h1": {api.CPU: 7}},
+		Jobs:  map[string]*caseJob{"a": looseAt(4, "h0"), "b": looseAt(3, "h0"), "c": looseAt(3, "h1"), "d": looseAt(3, "h1")},
+	}.open(t)
+	for i := range 20 {
+		_, err := w.Put(normal(t, zonedHost(fmt.Sprint("small", i), "a", 2)), false)
+		require.NoError(t, err)
+	}
+	assert.Equal(t, 2, w.repair())
 	assert.Empty(t, w.seen.violations())
 }
 
@@ -422,4 +440,19 @@ func TestAnAppIsExplainedWithTheSizesOfItsDomains(t *testing.T) {
 	assert.Equal(t, []int{5}, domains())
 	w.end("both", 0, 0)
 	assert.Equal(t, []int{1, 3}, domains())
+}
+
+func TestAViolationThatMustWaitHoldsUpNoOther(t *testing.T) {
+	w := appCase{
+		Hosts: map[string]units{"h0": {api.CPU: 2}, "h1": {api.CPU: 3}, "h2": {api.CPU: 5}, "h3": {api.CPU: 3}, "h4": {api.CPU: 1}, "h5": {api.CPU: 3}},
+		Apps:  map[string]caseApp{"shop": {}},
+		Jobs:  map[string]*caseJob{"web": runningAt(1, "h0", "h5"), "x": looseAt(3, "h2"), "y": looseAt(3, "h2"), "z": looseAt(1, "h3")},
+	}.open(t)
+	for _, object := range []api.Object{&api.Host{Name: "h5", Capacity: cpu(0), Grace: new(10 * hour)}, reserving("shop", 0, 3)} {
+		_, err := w.Put(normal(t, object), false)
+		require.NoError(t, err)
+	}
+	w.repair()
+	assert.Contains(t, w.seen.violations(), "capacity/h0/cpu", "web has a task stopping, and may lose no other")
+	assert.NotContains(t, w.seen.violations(), "capacity/h2/cpu")
 }

@@ -26,6 +26,8 @@ type repair struct {
 	exchange   *exchange
 	// jointSearchAt is the earliest time for the next search that is to mend all violations together.
 	jointSearchAt api.Time
+	// movingUntil is when all moves that have begun should be over.
+	movingUntil api.Time
 }
 
 // impasse is a violation that direct moves have not mended.

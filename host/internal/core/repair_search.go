@@ -21,7 +21,7 @@ type sketch struct {
 	*mending
 	goal
 	rooms   map[*host]*placement.Room
-	targets []*host
+	targets map[*job][]*host
 	homes   map[*app][]*host
 	hops    []hop
 	tries   int
@@ -48,7 +48,10 @@ func (g goal) describe() string {
 
 // detour starts on the shortest way that it finds and can follow, and reports whether it has.
 func (m *mending) detour(g goal) (started bool) {
-	s := &sketch{mending: m, goal: g, rooms: map[*host]*placement.Room{}, homes: map[*app][]*host{}, decided: map[*task]bool{}, spreadOut: map[*app]int{}}
+	s := &sketch{
+		mending: m, goal: g, rooms: map[*host]*placement.Room{}, targets: map[*job][]*host{},
+		homes: map[*app][]*host{}, decided: map[*task]bool{}, spreadOut: map[*app]int{},
+	}
 	m.budget.left = 0
 	for depth := 1; depth <= detourDepth && s.tries < detourTries && m.failure == nil; depth++ {
 		if s.extend(depth) {
@@ -217,9 +220,6 @@ func (s *sketch) culprits(v violation) (tasks []*task) {
 
 // targetsOf lists some of its app's hosts, those already touched, and those with the most room.
 func (s *sketch) targetsOf(t *task) (hosts []*host) {
-	if s.targets == nil {
-		s.targets = s.roomiest(t)
-	}
 	if a := t.job.app; a != nil {
 		own := s.hostsOf(a)
 		hosts = own[max(0, len(own)-detourTargets):]
@@ -228,7 +228,7 @@ func (s *sketch) targetsOf(t *task) (hosts []*host) {
 	for _, h := range s.hops {
 		hosts = append(hosts, h.task.host)
 	}
-	hosts = append(hosts, s.targets...)
+	hosts = append(hosts, s.roomiest(t.job)...)
 	seen := map[*host]bool{t.host: true}
 	return slices.DeleteFunc(hosts, func(h *host) bool {
 		again := seen[h]
@@ -237,16 +237,23 @@ func (s *sketch) targetsOf(t *task) (hosts []*host) {
 	})
 }
 
-func (s *sketch) roomiest(t *task) (hosts []*host) {
+// roomiest chooses among the hosts that could take a job's task if they were empty. The look at them counts as tries.
+func (s *sketch) roomiest(j *job) []*host {
+	const hostsPerTry = 128
+	hosts, known := s.targets[j]
+	if known || s.tries > detourTries {
+		return hosts
+	}
 	var lacks []float64
-	for member := range s.pool.fleet.Hosts() {
+	for member := range s.pool.fleet.Selected(j.shape()) {
 		h := s.pool.host(member)
-		lack := h.Distance(t.size.Plain(), 1) - float64(h.Slots(t.size.Plain()))
-		if at := sort.Search(len(lacks), func(i int) bool { return lacks[i] > lack }); at < detourTargets && !h.closed() {
+		lack := h.Distance(j.size.Plain(), 1) - float64(h.Slots(j.size.Plain()))
+		if at := sort.Search(len(lacks), func(i int) bool { return lacks[i] > lack }); at < detourTargets && h.SlotsWhenEmpty(j.size) > 0 {
 			kept := min(len(hosts), detourTargets-1)
 			hosts, lacks = slices.Insert(hosts[:kept], at, h), slices.Insert(lacks[:kept], at, lack)
 		}
 	}
+	s.targets[j], s.tries = hosts, s.tries+s.pool.fleet.Len()/hostsPerTry
 	return hosts
 }
 

@@ -44,19 +44,32 @@ func (m *mending) mend() {
 // mendExactly starts on the fewest moves that mend all of the pool's violations, or failing that all of this one.
 // A move that is best for one violation may undo another's only way, and one that only helps a little may block all others.
 func (m *mending) mendExactly() (underWay bool) {
-	r := &m.pool.repair
-	all := r.standing()
-	if (len(all) > 1 || m.host == nil) && r.jointSearchAt <= m.core.meta.Now && m.mayDetour() {
-		if m.takeDetour(goal{violations: all}) || m.busy {
-			return true
-		}
-		r.jointSearchAt = m.core.meta.Now.Add(detourInterval)
+	if m.mendTogether() {
+		return true
 	}
 	if m.host == nil {
 		return false
 	}
 	m.relieveHost(true)
 	return m.moved > 0 || m.busy || m.tryDetour() || m.busy
+}
+
+// mendTogether waits only for moves. Other stops may take hours, and would hold up every violation.
+func (m *mending) mendTogether() (underWay bool) {
+	r, now := &m.pool.repair, m.core.meta.Now
+	all := r.standing()
+	if len(all) == 1 && m.host != nil || r.jointSearchAt > now || !m.mayDetour() {
+		return false
+	}
+	if m.takeDetour(goal{violations: all}) {
+		return true
+	}
+	if m.busy = m.busy && now < r.movingUntil; m.busy {
+		r.expect(r.movingUntil)
+	} else {
+		r.jointSearchAt = now.Add(detourInterval)
+	}
+	return m.busy
 }
 
 // mayMove reports whether a task may be moved for some violations, now or after others of its job.
