@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sort"
 
@@ -91,7 +92,7 @@ func (s *sketch) extend(depth int) (found bool) {
 }
 
 func (s *sketch) extendWith(t *task, depth int) (found bool) {
-	for _, to := range s.targetsOf(t) {
+	for to := range s.targetsOf(t) {
 		if s.tries++; s.tries > detourTries || s.hasSpared(t) || slices.ContainsFunc(s.hops, func(h hop) bool { return s.hasSpared(h.task) }) {
 			return false
 		}
@@ -218,23 +219,26 @@ func (s *sketch) culprits(v violation) (tasks []*task) {
 	return tasks
 }
 
-// targetsOf lists some of its app's hosts, those already touched, and those with the most room.
-func (s *sketch) targetsOf(t *task) (hosts []*host) {
+// targetsOf yields some of its app's hosts and those already touched, and only then looks over the fleet for those with the most room.
+func (s *sketch) targetsOf(t *task) iter.Seq[*host] {
+	var near []*host
 	if a := t.job.app; a != nil {
 		own := s.hostsOf(a)
-		hosts = own[max(0, len(own)-detourTargets):]
-		slices.Reverse(hosts)
+		near = own[max(0, len(own)-detourTargets):]
+		slices.Reverse(near)
 	}
 	for _, h := range s.hops {
-		hosts = append(hosts, h.task.host)
+		near = append(near, h.task.host)
 	}
-	hosts = append(hosts, s.roomiest(t.job)...)
-	seen := map[*host]bool{t.host: true}
-	return slices.DeleteFunc(hosts, func(h *host) bool {
-		again := seen[h]
-		seen[h] = true
-		return again
-	})
+	return func(yield func(*host) bool) {
+		seen := map[*host]bool{t.host: true}
+		stops := func(h *host) bool {
+			again := seen[h]
+			seen[h] = true
+			return !again && !yield(h)
+		}
+		_ = slices.ContainsFunc(near, stops) || slices.ContainsFunc(s.roomiest(t.job), stops)
+	}
 }
 
 // roomiest chooses among the hosts that could take a job's task if they were empty. The look at them counts as tries.
