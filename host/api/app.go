@@ -13,6 +13,9 @@ const KindApp Kind = "App"
 // MaxPackages bounds the packages of an app.
 const MaxPackages = 100
 
+// MaxCharge bounds a reserve or a package in each resource, so that the sum of a host's charges cannot overflow.
+const MaxCharge = 64 * Ti
+
 // AppService is the part of a Service that concerns apps.
 type AppService interface {
 	Apps(ctx context.Context, q Query) (Page[*App], error)

@@ -54,10 +54,17 @@ func (c *checker) appResource(a *App, name string, r AppResource) {
 		if r.Total > 0 && r.PerHost > 0 && Quantity(a.MaxHosts) > r.Total/r.PerHost {
 			c.flaw(fmt.Sprintf("%s is less than max_hosts × per_host, which is %d × %s", show(r.Total), a.MaxHosts, show(r.PerHost)), "total")
 		}
+		c.chargeable(name, r.Reserve, "reserve")
 		if overflows(r.Reserve, a.MinHosts) {
 			c.flaw(fmt.Sprintf("min_hosts × reserve, %d × %s, overflows 64 bits", a.MinHosts, show(r.Reserve)), "reserve")
 		}
 	})
+}
+
+func (c *checker) chargeable(resource string, q Quantity, path ...string) {
+	if q > MaxCharge && q != Unlimited {
+		c.flaw(fmt.Sprintf("%s is more than the limit of %s", FormatQuantity(resource, q), FormatQuantity(resource, MaxCharge)), path...)
+	}
 }
 
 // finite checks amounts that cannot be unlimited.
@@ -78,6 +85,9 @@ func (c *checker) packages(packages map[string]Resources, field string) map[stri
 	for name, resources := range packages {
 		c.flaw(nameFlaw(name), field, name)
 		packages[name] = c.finite(resources, field, name)
+		for resource, q := range packages[name] {
+			c.chargeable(resource, q, field, name, resource)
+		}
 		maps.DeleteFunc(packages[name], func(_ string, q Quantity) bool { return q == 0 })
 	}
 	return packages

@@ -80,6 +80,8 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{job + `"count":1.5}`, "count: expected a whole number"},
 		{job + `"count":1,"Count":2}`, `field "count" is given twice`},
 		{job + `"count":100001,"gang":true}`, "too many for a gang"},
+		{`{"kind":"App","name":"a","resources":{"memory":{"reserve":"65Ti"}}}`, "resources.memory.reserve: 65Ti is more than the limit of 64Ti"},
+		{`{"kind":"App","name":"a","packages":{"p":{"memory":"65Ti"}}}`, "packages.p.memory: 65Ti is more than the limit of 64Ti"},
 		{job + `"count":1024,"size":{"memory":"8Pi"}}`, "1024 × 8Pi, overflows 64 bits"},
 		{job + `"priority":2147483648}`, "priority: 2147483648 is out of range"},
 		{job + `"priorty":3}`, `unknown field "priorty"; did you mean "priority"?`},

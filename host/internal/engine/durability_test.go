@@ -32,6 +32,18 @@ func TestRestartKeepsStateAndEventNumbers(t *testing.T) {
 	}
 }
 
+func TestRestartShowsTheStatusOfApps(t *testing.T) {
+	f := start(t, Options{Data: t.TempDir()})
+	f.apply("Host h, capacity: {cpu: 8}", "App shop, min_hosts: 1, resources: {cpu: {reserve: 2}}", "Job j, app: shop, size: {cpu: 1}")
+	before, err := f.Apps(t.Context(), api.Query{})
+	require.NoError(t, err)
+	require.Equal(t, 1, before.Items[0].Status.Jobs)
+	f.restart()
+	after, err := f.Apps(t.Context(), api.Query{})
+	require.NoError(t, err)
+	assert.Equal(t, before, after)
+}
+
 func TestLoneJobIsPlacedInOneSync(t *testing.T) {
 	f := start(t, Options{Data: t.TempDir()})
 	f.apply("Host h, capacity: {cpu: 2}")

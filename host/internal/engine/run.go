@@ -121,8 +121,8 @@ func (e *Engine) openLoader() (err error) {
 	return err
 }
 
-// showAll replaces what reads see in one step. Stored records have no status,
-// so pools, hosts and jobs are taken from the first flush, which has them all.
+// showAll replaces what reads see in one step. Stored records have no status:
+// the first flush gives each its own, and has what fell due while nobody led.
 func (r *run) showAll(stored *record.Batch) error {
 	if n := len(stored.Events); n > 0 {
 		r.seq = stored.Events[n-1].Seq
@@ -131,11 +131,9 @@ func (r *run) showAll(stored *record.Batch) error {
 	if err := r.append(first); err != nil {
 		return err
 	}
-	stored.Pools, stored.Hosts, stored.Jobs = first.Pools, first.Hosts, first.Jobs
-	stored.Tasks, stored.Events = append(stored.Tasks, first.Tasks...), append(stored.Events, first.Events...)
 	r.engine.shown.Store(&shown{r.state.Strategies, r.state.Policy})
 	r.engine.tokens.Reset(stored.Tokens)
-	r.engine.view.Reset(stored)
+	r.engine.view.Reset(stored, first)
 	return nil
 }
 

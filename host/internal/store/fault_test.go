@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -246,8 +247,34 @@ func TestNewerOrDamagedStoreIsRefusedUntouched(t *testing.T) {
 			_, err := Open(dir, Options{})
 			require.ErrorIs(t, err, c.want)
 			assert.ErrorContains(t, err, filepath.Base(dir))
+			assert.NotContains(t, err.Error(), "detail carrier", "Pebble's own stray words")
 			assert.Equal(t, before, digests(t, dir))
 		})
+	}
+}
+
+func TestDamageInsideTheLogIsRefusedAfterACrashToo(t *testing.T) {
+	small := slices.Repeat([]*record.Batch{{Meta: &record.Meta{LastJobID: 1}}}, 12)
+	running := t.TempDir()
+	// The first log of a store differs from later ones.
+	for round, batches := range [][]*record.Batch{small, small, append([]*record.Batch{numbered(1)}, small...)} {
+		s, err := Open(running, Options{})
+		require.NoError(t, err)
+		for _, b := range batches {
+			require.NoError(t, s.Append(b))
+		}
+		for _, percent := range []int{1, 20, 45, 70} {
+			crashed := t.TempDir()
+			require.NoError(t, os.CopyFS(crashed, os.DirFS(running)))
+			newest, _, err := newestLog(vfs.Default, crashed)
+			require.NoError(t, err)
+			changeFiles(t, filepath.Join(crashed, newest), func(b []byte) []byte { b[len(b)*percent/100] ^= 1; return b })
+			before := digests(t, crashed)
+			_, err = Open(crashed, Options{})
+			require.ErrorIs(t, err, ErrDamaged, "round %d, at %d%%", round, percent)
+			assert.Equal(t, before, digests(t, crashed))
+		}
+		require.NoError(t, s.Close())
 	}
 }
 

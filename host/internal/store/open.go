@@ -145,9 +145,15 @@ func (d *disk) verify(found *label, also func(*pebble.DB) error) error {
 	db, err := pebble.Open(d.dir, opts)
 	if err == nil {
 		if d.contents, err = read(db, d.keep); err == nil {
+			err = checkLog(d.fs, d.dir)
+		}
+		if err == nil {
 			err = also(db)
 		}
 		err = errors.Join(err, db.Close())
+	}
+	if corruption := pebble.ExtractDataCorruptionInfo(err); corruption != nil {
+		err = corruption.Details
 	}
 	switch errno, ok := errors.AsType[syscall.Errno](err); {
 	case ok && errno != syscall.ENOENT && errno != syscall.EIO:
@@ -166,7 +172,7 @@ func (d *disk) pebbleOptions(fuse *fuse) *pebble.Options {
 		FS:     fuse,
 		Lock:   d.lock,
 		Logger: pebbleLogger{d.log},
-		// The first that tells a damaged log from a torn one and checksums every part of a table.
+		// The first that checksums every part of a table. checkLog reads the logs of this version.
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		MemTableSize:       32 << 20,
 		// Only a start reads the store, so compaction can be lazy and need never hold up a write.

@@ -42,15 +42,19 @@ func (v *View) Apply(b *record.Batch) {
 	v.addEvents(b.Events)
 }
 
-// Reset replaces everything by a loaded state. Followers of events go on.
-func (v *View) Reset(state *record.Batch) {
+// Reset replaces everything by a loaded state and the batches that follow it. Followers of events go on.
+func (v *View) Reset(batches ...*record.Batch) {
 	fresh := newTables()
-	fresh.apply(state)
+	for _, b := range batches {
+		fresh.apply(b)
+	}
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.tables, v.events = fresh, nil
-	v.addEvents(state.Events)
+	for _, b := range batches {
+		v.addEvents(b.Events)
+	}
 }
 
 // Hosts lists hosts.
