@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tidwall/btree"
+
 	"github.com/berth-scheduler/berth/host/api"
 	"github.com/berth-scheduler/berth/host/internal/placement"
 )
@@ -106,7 +108,7 @@ type opening struct {
 	// nth counts this one with those already chosen there, and most is the host's limit.
 	nth, most int
 	distance  float64
-	// foreseen is how many tasks known ends will make room for, or -1 if that has not been worked out.
+	// foreseen is how many tasks known ends will make room for.
 	foreseen int
 	// doubtful is set if it depends on a task that may never end.
 	doubtful bool
@@ -122,50 +124,67 @@ func (o opening) before(other opening) bool {
 // nearestHosts chooses the hosts that are nearest to fitting a line's first
 // job, preferring room that known ends will free. It is nil if the job could never fit.
 func (p *pool) nearestHosts(l *line) []*heldHost {
-	j, openings := l.head, newTree(opening.before)
-	total := 0
-	for member := range p.fleet.Selected(l.shape) {
-		h := p.host(member)
-		if most := j.capPerHost(h, h.SlotsWhenEmpty(j.size)); most > 0 && j.admits(h) && p.fleet.Eligible(l.shape, member) && j.ruleAllows(h) {
-			openings.Set(opening{host: h, nth: 1, most: most, distance: h.Distance(j.size, 1), foreseen: -1})
-			total += most
-		}
-	}
+	j := l.head
+	openings, total := p.firstOpenings(l)
 	if total < j.atOnce() {
 		return nil
 	}
 	chosen := map[*host]*heldHost{}
 	var hosts []*heldHost
-	for wanted := j.atOnce(); wanted > 0; {
+	for range j.atOnce() {
 		o, _ := openings.PopMin()
-		if o.foreseen < 0 {
-			o.foreseen = o.host.slotsAfterKnownEnds(j)
-		}
-		if !o.doubtful && o.nth > o.foreseen {
-			o.doubtful = true
-			openings.Set(o)
-			continue
-		}
 		if o.nth == 1 {
 			chosen[o.host] = &heldHost{host: o.host}
 			hosts = append(hosts, chosen[o.host])
 		}
-		chosen[o.host].tasks = o.nth
-		if wanted--; o.nth < o.most {
+		if chosen[o.host].tasks = o.nth; o.nth < o.most {
 			o.nth++
-			o.distance = o.host.Distance(j.size, o.nth)
+			o.distance, o.doubtful = o.host.Distance(j.size, o.nth), o.nth > o.foreseen
 			openings.Set(o)
 		}
 	}
 	return hosts
 }
 
-func (h *host) slotsAfterKnownEnds(j *job) int {
-	room := h.Scratch()
-	for _, t := range h.tasks {
-		if t.Due != 0 {
-			room.Vacate(t.size, t.Devices)
+// firstOpenings returns the nearest, no more than the job has tasks to place at once, and how many tasks all hosts could take.
+func (p *pool) firstOpenings(l *line) (nearest *btree.BTreeG[opening], total int) {
+	j, nearest := l.head, newTree(opening.before)
+	outranked := func(o opening) bool {
+		last, _ := nearest.Max()
+		return nearest.Len() == j.atOnce() && last.before(o)
+	}
+	for member := range p.fleet.Selected(l.shape) {
+		h := p.host(member)
+		most := j.capPerHost(h, h.SlotsWhenEmpty(j.size))
+		if most == 0 || !j.admits(h) || !p.fleet.Eligible(l.shape, member) || !j.ruleAllows(h) {
+			continue
 		}
+		total += most
+		o := opening{host: h, nth: 1, most: most, distance: h.Distance(j.size, 1)}
+		if outranked(o) {
+			continue
+		}
+		o.foreseen = h.slotsAfterKnownEnds(j)
+		if o.doubtful = o.foreseen == 0; outranked(o) {
+			continue
+		}
+		if nearest.Set(o); nearest.Len() > j.atOnce() {
+			nearest.PopMax()
+		}
+	}
+	return nearest, total
+}
+
+func (h *host) slotsAfterKnownEnds(j *job) int {
+	room := &h.Room
+	for _, t := range h.tasks {
+		if t.Due == 0 {
+			continue
+		}
+		if room == &h.Room {
+			room = h.Scratch()
+		}
+		room.Vacate(t.size, t.Devices)
 	}
 	return room.Slots(j.size)
 }
