@@ -118,7 +118,8 @@ func (c *crowd) undergo(o ordeal, prefix string) trial {
 	const requestsOfSmallFleet = 20
 	tasks := min(o.tasks(c.hosts), requestsOfSmallFleet*c.hosts)
 	arrivals := o.arrivals(prefix, tasks, c.hosts, c.random)
-	t := trial{name: o.name, growth: o.growth, perPlacement: true, rounds: 1, places: min(tasks/2, c.hosts)}
+	// It is needed even if it is not shown, since the next deletes its jobs.
+	t := trial{name: o.name, needed: true, growth: o.growth, perPlacement: true, rounds: 1, places: min(tasks/2, c.hosts)}
 	for batch := range slices.Chunk(arrivals, min(c.hosts, flushEvery) / *arrivals[0].Count) {
 		request := applying(batch...)
 		request.remove = c.replaceWith(batch)
