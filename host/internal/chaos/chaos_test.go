@@ -127,7 +127,7 @@ func TestInvariantsHold(t *testing.T) {
 func TestHistoriesThatOnceFailed(t *testing.T) {
 	for seed, fault := range map[uint64]string{
 		26: "explaining a package over its app's total", 399: "a restart that ends a rollout's wait", 519: "an exchange that outlives its plan",
-		5535: "victims that always overstay",
+		5535: "victims that always overstay", 21085: "a reserve that its app fills", 21662: "a victim's share of its reservation",
 	} {
 		_, failed := play(newHistory(seed), false)
 		assert.Empty(t, failed.detail, fault)

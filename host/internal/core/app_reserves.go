@@ -50,6 +50,14 @@ func (j *job) copyEncroachesOn(h *host) bool {
 	return true
 }
 
+// unfilledReserves counts the resources of which the app has not taken all of its reserve.
+func (a *app) unfilledReserves() int {
+	if a == nil {
+		return 0
+	}
+	return count(a.account, func(f *figures) bool { return !f.unused.IsZero() })
+}
+
 // wakeCrowded follows a fall in what a pool's load and reserves take of its capacity.
 func (p *pool) wakeCrowded() {
 	if p.ledger == nil {

@@ -134,6 +134,7 @@ func (j *job) countHolding(n int) {
 // tally adds a task's record to the job's counts if n is 1, and takes it off if n is -1.
 func (j *job) tally(t *record.Task, n int) {
 	j.countRevocable(t, n)
+	j.follower.count(t, n)
 	switch t.State {
 	case api.TaskPending:
 		j.addPending(n)
@@ -149,7 +150,6 @@ func (j *job) tally(t *record.Task, n int) {
 		if j.hasOldSize(t) {
 			j.rollout.oldSize += n
 		}
-		j.follower.count(t, n)
 		if t.Stop == nil {
 			j.countLoadOf(t, n)
 		}

@@ -102,10 +102,16 @@ func (j *job) countRunning(n int) {
 }
 
 func (f *follower) count(t *record.Task, n int) {
-	if f != nil && t.Stop == nil {
+	switch {
+	case f == nil:
+	case t.Stop == nil && t.State == api.TaskPlaced:
 		f.used.Add(t.Size, n)
 		f.countCovered(t, n)
 		f.unsettle()
+	case t.Stop != nil && t.Stop.Host != "" && t.Stop.For != "":
+		// A victim may be reprieved. Were its share free meanwhile, a waiting task could use
+		// that to break the preemptor's claim, and then be preempted itself, without end.
+		f.promise(t.Size, n)
 	}
 }
 

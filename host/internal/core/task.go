@@ -77,7 +77,11 @@ func (c *Core) allocate(t *task, pick *placement.Pick, size *placement.Size, by 
 	h.admit(t)
 	c.noteUse(h)
 	j.pool.chargeOwner(j.Spec.Owner, next.Size, 1)
-	c.store(t, next, api.EventPlaced)
+	unfilled := j.app.unfilledReserves()
+	if c.store(t, next, api.EventPlaced); j.app.unfilledReserves() < unfilled {
+		// A reserve that is all in use keeps nobody waiting, even in a pool that is short of capacity.
+		j.pool.wakeFickle()
+	}
 	j.pool.expectImbalance()
 	c.unsettle(h)
 	c.journal.hosts.statusChanged(h)
